@@ -1,0 +1,47 @@
+"""Files that are written whole or not at all."""
+
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from conbrio.core.errors import ConbrioError, InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def check_writable(path: PathLike) -> None:
+    """Refuse an output path now, so that no work is lost to it later."""
+    try:
+        target = Path(path).resolve()
+        if target.exists() and not target.is_file():
+            raise InputError(f"Cannot write {path}: it is a folder or a device. Name a file.")
+        if target.exists() and not os.access(target, os.W_OK):
+            raise InputError(f"Cannot write {path}: the file is read-only. Choose another name.")
+        tempfile.TemporaryFile(dir=target.parent).close()
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose a folder that you can write to.") from error
+
+
+@contextmanager
+def whole_file(path: PathLike) -> Iterator[BinaryIO]:
+    """Open a draft that takes the place of `path` only once it is complete and on the disk."""
+    check_writable(path)
+    target = Path(path).resolve()
+    draft = target.with_name(f".conbrio-{secrets.token_hex(4)}.part")
+    try:
+        with draft.open("x+b") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise ConbrioError(f"Could not write {path}: {error.strerror or error}. It is as it was before.") from error
+    finally:
+        draft.unlink(missing_ok=True)

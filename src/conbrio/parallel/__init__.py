@@ -1,0 +1,1 @@
+"""Work shared among processes that have no memory in common."""

@@ -1,0 +1,1 @@
+"""Scaling that brings raw data into the units' range."""

@@ -1,0 +1,1 @@
+"""What every long fit shares: progress, checkpoints, interruption and saving."""
