@@ -1,0 +1,40 @@
+"""What every reader of data returns."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from conbrio.core.memory import Array
+from conbrio.core.pictures import ImageLayout
+from conbrio.formats.phrases import counted
+from conbrio.preparation.ranges import column_ranges, divide_by_255, is_eight_bit
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Examples as they were read, one a row."""
+
+    values: Array = field(repr=False)  # the numbers as stored
+    y: Array | None = field(default=None, repr=False)
+    image: ImageLayout | None = None
+    columns: tuple[str, ...] | None = field(default=None, repr=False)
+    description: str = ""  # what was read and how, in one line
+    notes: tuple[str, ...] = ()  # what else the user should be told
+    test: "Dataset | None" = None  # a test part found in the same file
+    files: tuple[str, ...] | None = field(default=None, repr=False)  # each row's file, within its folder
+
+    @cached_property
+    def X(self) -> Array:
+        """The values, with 8-bit data divided by 255."""
+        return divide_by_255(self.values) if is_eight_bit(self.values, column_ranges(self.values)) else self.values
+
+    def with_labels(self, y: Array) -> Self:
+        summary = f"labels of {counted(len(np.unique(y)), 'class', 'classes')}"
+        if y.dtype.kind == "f":
+            summary = f"targets from {y.min():g} to {y.max():g}"
+        return replace(self, y=y, description=f"{self.description}, with {summary}")
+
+    def with_notes(self, *notes: str) -> Self:
+        return replace(self, notes=self.notes + notes)

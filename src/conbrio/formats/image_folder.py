@@ -1,0 +1,88 @@
+"""A folder of images: one sub-folder a class, or all side by side with no labels."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from conbrio.core.errors import InputError
+from conbrio.core.memory import Array, check_fits
+from conbrio.formats.arrays import dataset_from_array
+from conbrio.formats.dataset import Dataset
+from conbrio.formats.image import read_image
+from conbrio.formats.labels import labels_from_names
+from conbrio.formats.opening import IMAGE_SUFFIXES, explained
+from conbrio.formats.phrases import counted, dimensions, listed
+
+CLUTTER = ("__MACOSX", "Thumbs.db", "desktop.ini")
+
+
+def read_image_folder(folder: Path, *, labelled: bool) -> Dataset:
+    """The images in the order of their names, with their sub-folders' names as labels if `labelled`."""
+    entries = [inner for entry in _entries(folder) for inner in (entry.is_dir() and _entries(entry)) or [entry]]
+    for entry in entries:
+        if entry.is_dir() and any(map(_is_image, _entries(entry))):
+            raise InputError(
+                f"{folder} has images two folders down, in {entry}. "
+                f"Give the folder whose sub-folders are the classes, such as {entry.parent}."
+            )
+    paths = [entry for entry in entries if _is_image(entry)]
+    if not paths:
+        raise InputError(f"{folder} holds no images. Name a data file, or a folder with one sub-folder a class.")
+    loose = [path for path in paths if path.parent == folder]
+    if 0 < len(loose) < len(paths):
+        raise InputError(f"{loose[0]} lies outside the sub-folders, so it has no class. Move it into one, or away.")
+    dataset = read_images(paths, folder)
+    if others := [entry.relative_to(folder).as_posix() for entry in entries if not _is_image(entry)]:
+        passed = counted(len(others), "entry that is no image", "entries that are no images")
+        dataset = dataset.with_notes(f"Passed over {passed}: {listed(others)}.")
+    if loose or not labelled:
+        return dataset
+    return dataset.with_labels(labels_from_names([path.parent.name for path in paths]))
+
+
+def read_images(paths: Sequence[Path], folder: Path) -> Dataset:
+    """Images of one size. One in colour makes them all colour, and a deep one makes them all fractions."""
+    first = read_image(paths[0])
+    stack = np.empty((0, *first.shape), first.dtype)
+    for index, path in enumerate(paths):
+        pixels = read_image(path) if index else first
+        if pixels.shape[:2] != first.shape[:2]:
+            raise InputError(
+                f"{path} is {dimensions(pixels.shape[:2])} pixels (height x width), but {paths[0]} is "
+                f"{dimensions(first.shape[:2])}. Resize the images to one size."
+            )
+        shape, dtype = max(stack.shape[1:], pixels.shape, key=len), np.result_type(stack, pixels)
+        if stack.shape != (len(paths), *shape) or stack.dtype != dtype:
+            check_fits(len(paths) * int(np.prod(shape)) * dtype.itemsize, f"The {len(paths):,} images in {folder}")
+            earlier, stack = stack[:index], np.empty((len(paths), *shape), dtype)
+            stack[:index] = _widened(earlier, stack)
+        stack[index] = _widened(pixels[np.newaxis], stack)
+    dataset = dataset_from_array(stack, str(folder), "image files")
+    if stack.dtype != np.uint8:
+        dataset = dataset.with_notes("There are images of more than 8 bits, so pixels run from 0 (black) to 1 (white).")
+    return replace(dataset, files=tuple(path.relative_to(folder).as_posix() for path in paths))
+
+
+def _widened(images: Array, stack: Array) -> Array:
+    if images.dtype != stack.dtype:
+        images = np.divide(images, 255, dtype=stack.dtype)
+    return images[..., np.newaxis] if images.ndim < stack.ndim else images
+
+
+def _entries(folder: Path) -> list[Path]:
+    with explained(folder):
+        visible = [entry for entry in folder.iterdir() if not entry.name.startswith(".") and entry.name not in CLUTTER]
+    return sorted(visible, key=_natural_order)
+
+
+def _natural_order(path: Path) -> tuple[list[str | int], str]:
+    """2.png comes before 10.png, as in a file manager."""
+    parts = re.split(r"(\d+)", path.name.lower())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name
+
+
+def _is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES and path.is_file()

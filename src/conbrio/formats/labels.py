@@ -1,0 +1,63 @@
+"""Labels, one an example, spelt as their file spells them."""
+
+import re
+import unicodedata
+
+import numpy as np
+
+from conbrio.core.errors import InputError
+from conbrio.core.memory import Array
+from conbrio.formats.phrases import counted, dimensions
+
+LABEL_NAMES = frozenset({"label", "labels", "class", "classes", "target", "targets", "y"})
+
+
+def labels_from_array(array: Array, count: int, source: str) -> Array:
+    """Check a vector or a one-hot matrix against `count` examples. Whole numbers come back as integers."""
+    if array.dtype.kind not in "biufSU":
+        raise InputError(f"{source} holds values of type {array.dtype}. Labels are real numbers or text.")
+    is_one_row = array.ndim == 2 and len(array) == count == 1 < array.size
+    if np.squeeze(array).ndim > 1 or (is_one_row and _is_one_hot(array)):
+        array = _class_indices(array, count, source)
+    y = np.array(array).ravel()
+    if len(y) != count:
+        raise InputError(
+            f"{source} has {counted(len(y), 'label')}, but the data has {counted(count, 'example')}. "
+            "Give the labels that belong to this data, one for each row."
+        )
+    if y.dtype.kind in "SU":
+        y = np.strings.strip(np.strings.decode(y, "utf-8", "replace") if y.dtype.kind == "S" else y)
+    missing = y == "" if y.dtype.kind == "U" else ~np.isfinite(y)
+    if missing.any():
+        raise InputError(f"{source} has no label for row {missing.argmax() + 1}. Fill it in, or remove the example.")
+    if y.dtype.kind in "bU":
+        return y
+    is_whole = (y == np.rint(y)).all() and -(2**63) < y.min().item() <= y.max().item() < 2**63
+    return y.astype(np.int64 if is_whole else y.dtype.newbyteorder("="))
+
+
+def labels_from_names(names: list[str]) -> Array:
+    """Integers if every name is one, spelt plainly, so that folders 0 to 9 match MNIST's labels. Otherwise text."""
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in set(names)):
+        return np.array(names).astype(np.int64)
+    return np.array([unicodedata.normalize("NFC", name) for name in names])  # macOS parts accents from their letters
+
+
+def _class_indices(matrix: Array, count: int, source: str) -> Array:
+    if matrix.ndim > 2:
+        raise InputError(
+            f"{source} holds {dimensions(matrix.shape)} values, as a file of images does. "
+            "Give the examples first, and the labels with --labels."
+        )
+    if len(matrix) != count == matrix.shape[1]:
+        matrix = matrix.T
+    if not _is_one_hot(matrix):
+        raise InputError(
+            f"{source} holds {dimensions(matrix.shape)} values. Labels are one column, or one-hot rows: "
+            "a single 1 among 0s in every row."
+        )
+    return np.asarray(matrix.argmax(axis=1))
+
+
+def _is_one_hot(matrix: Array) -> bool:
+    return matrix.dtype.kind in "biuf" and bool(np.isin(matrix, (0, 1)).all() and (matrix.sum(axis=1) == 1).all())

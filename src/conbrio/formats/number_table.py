@@ -1,0 +1,114 @@
+"""From a table's cells to a data set of numbers, or to labels."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from conbrio.core.errors import InputError
+from conbrio.core.memory import Array
+from conbrio.formats.arrays import dataset_from_array
+from conbrio.formats.dataset import Dataset
+from conbrio.formats.labels import LABEL_NAMES, labels_from_array
+from conbrio.formats.phrases import listed
+from conbrio.formats.table import Table
+from conbrio.formats.table_layout import NUMBER
+
+SWAP_MARKS = str.maketrans(",.", ".,")
+TRUTH = {"true": "1", "false": "0"}
+
+
+def dataset_from_table(table: Table, target: str | None) -> Dataset:
+    """Every column but `target` must be all numbers."""
+    cells, y, notes = table.cells, None, list(table.notes)
+    if target is not None:
+        position = _position(table, target)
+        y = labels_from_array(_labels(table, cells.iloc[:, position]), len(cells), str(table.path))
+        cells = cells.iloc[:, np.arange(cells.shape[1]) != position]
+        if cells.empty:
+            raise InputError(f"{table.path} has no columns besides the target, {target}.")
+    elif name := next((name for name in cells.columns if name.lower() in LABEL_NAMES - {"y"}), None):
+        notes.append(f"The column {name} was read as an input. If it holds the labels, give --target {name}.")
+    origin = "text with a header" if table.has_header else "text with no header"
+    dataset = dataset_from_array(_matrix(table, cells), str(table.path), origin)
+    dataset = replace(dataset, columns=tuple(cells.columns) if table.has_header else None, notes=tuple(notes))
+    return dataset if y is None else dataset.with_labels(y)
+
+
+def labels_from_table(table: Table, count: int) -> tuple[Array, list[str]]:
+    """The labels of `count` examples, from one column, one line or one-hot rows, and notes."""
+    cells, notes = table.cells, list(table.notes)
+    if cells.shape[1] == 1:
+        labels = _labels(table, cells.iloc[:, 0])
+        # Above a column of words, only the count gives a header away.
+        if (
+            labels.dtype.kind == "U"
+            and not table.has_header
+            and len(labels) == count + 1
+            and labels[0] not in labels[1:]
+        ):
+            notes.append(f"Took {labels[0]} as the header of {table.path.name}.")
+            labels = labels[1:]
+    elif all(dtype.kind in "iuf" for dtype in cells.dtypes):
+        labels = _matrix(table, cells)
+    else:
+        raise InputError(f"{table.path} has the columns {listed(list(cells.columns))}. Keep only that of the labels.")
+    return labels_from_array(labels, count, str(table.path)), notes
+
+
+def _position(table: Table, target: str) -> int:
+    names = list(table.cells.columns)
+    found = [index for index, name in enumerate(names) if name == target]
+    found = found or [index for index, name in enumerate(names) if name.lower() == target.strip().lower()]
+    if len(found) > 1:
+        raise InputError(f"{table.path} has {len(found)} columns called {target}. Rename all but one.")
+    if not found and table.has_header:
+        raise InputError(f"{table.path} has no column {target}. Its columns are {listed(names, 20)}.")
+    if not found:
+        raise InputError(f"{table.path} has no header, so give the target as a number from {names[0]} to {names[-1]}.")
+    return found[0]
+
+
+def _labels(table: Table, column: pd.Series) -> Array:
+    if (missing := column.isna()).any():
+        raise InputError(
+            f"{table.path} has no label on line {missing.idxmax()}, column {column.name}. "
+            "Fill it in, or remove the row."
+        )
+    return np.asarray(column) if column.dtype.kind in "iuf" else np.array(column.tolist(), str)
+
+
+def _matrix(table: Table, cells: pd.DataFrame) -> Array:
+    columns = [_numbers(table, column) for _, column in cells.items()]
+    # Never uint8, which would pass small counts off as pixels.
+    is_small = all(column.dtype.kind == "i" and column.min() >= -(2**31) and column.max() < 2**31 for column in columns)
+    return np.stack(columns, axis=1, dtype=np.int32 if is_small else None)
+
+
+def _numbers(table: Table, column: pd.Series) -> Array:
+    def plain(cell: object) -> object:
+        if not isinstance(cell, str):
+            return cell
+        return TRUTH.get(cell.strip().lower(), cell.translate(SWAP_MARKS) if table.decimal == "," else cell)
+
+    parsed = column if column.dtype.kind in "iuf" else pd.to_numeric(column.map(plain), errors="coerce")
+    numbers = np.asarray(parsed)
+    if (faulty := ~np.isfinite(numbers)).any():
+        line = column.index[faulty.argmax()]
+        raise InputError(f"{table.path}, line {line}, column {column.name}: {_fault(column, line, numbers)}")
+    return numbers
+
+
+def _fault(column: pd.Series, line: int, numbers: Array) -> str:
+    cell = column[line]
+    if pd.isna(cell):
+        return "the value is missing or NaN. Put a number there, or remove the row."
+    if not isinstance(cell, str):
+        return "the value is infinite. Put a number there, or remove the row."
+    if NUMBER.fullmatch(cell.strip()):
+        return (
+            f"the mark in {cell!r} could be a decimal or a thousands separator. Use decimal points, and no other mark."
+        )
+    if np.isnan(numbers).all():
+        return f"{cell[:40]!r} is not a number. Remove the column or, if it holds labels, give --target {column.name}."
+    return f"{cell[:40]!r} is not a number. Correct it, or remove the row."

@@ -1,0 +1,102 @@
+"""What a file holds, told from its first bytes, and how a failure to read it is explained."""
+
+import gzip
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import Enum
+from io import BufferedIOBase
+from pathlib import Path
+
+from conbrio.core.errors import ConbrioError, InputError
+
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".pgm", ".pbm", ".ppm", ".pnm", ".bmp", ".gif", ".webp")
+
+
+class Format(Enum):
+    IDX = "IDX data"
+    NPY = "a NumPy .npy array"
+    NPZ = "a NumPy .npz archive"
+    MAT = "a MATLAB .mat file"
+    IMAGE = "an image"
+    TEXT = "a table of text"
+
+
+SIGNATURES = {
+    Format.IDX: rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x08]",
+    Format.NPY: rb"\x93NUMPY",
+    Format.NPZ: rb"PK\x03\x04.*\.npy",
+    Format.MAT: rb"MATLAB \d\.\d MAT-file",
+    Format.IMAGE: rb"\x89PNG|\xff\xd8\xff|II\*\0|MM\0\*|BM.{4}\0{4}|GIF8|RIFF.{4}WEBP|P[1-6]\s+(#|\d+\s+\d+\s)",
+}
+NAMES = {
+    Format.IDX: r"idx\d-\w+|\.idx\d?",
+    Format.NPY: r"\.npy",
+    Format.NPZ: r"\.npz",
+    Format.MAT: r"\.mat",
+    Format.IMAGE: "|".join(map(re.escape, IMAGE_SUFFIXES)),
+    Format.TEXT: r"\.csv|\.tsv|\.txt",
+}
+STRANGERS = {
+    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|head|\?xml)": "a web page, not data. Download the file itself again",
+    rb"version https://git-lfs": "a Git LFS pointer, not the data. Run git lfs pull",
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a workbook or a zip archive. Save the sheet as CSV, or unpack the archive",
+    rb"\x80[\x02-\x05]": "a Python pickle, which could run code when opened. Save the arrays with numpy.savez",
+    rb".{8}\{\"__metadata__\"": "a model, not data. Check the order of the arguments",
+    rb"# Created by Octave": "in Octave's text format. Save it again with save -v7",
+}
+
+
+def format_of(path: Path) -> Format:
+    """The format of the contents, which the file's name must not contradict."""
+    if not path.is_file():
+        raise InputError(f"{path} is not a regular file." if path.exists() else f"There is no file {path}.")
+    with explained(path), unpacked(path) as file:
+        head = file.read(512)
+    if not head:
+        raise InputError(f"{path} is empty. Save or download it again.")
+    found = next((kind for kind, start in SIGNATURES.items() if re.match(start, head, re.DOTALL)), None)
+    named = next((kind for kind, end in NAMES.items() if re.search(rf"({end})(\.gz)?$", path.name.lower())), None)
+    for start, stranger in STRANGERS.items():
+        if not found and re.match(start, head, re.DOTALL):
+            raise InputError(f"{path} is {stranger}.")
+    if found and named not in (found, None):
+        raise InputError(f"{path} is named as {named.value}, but it holds {found.value}. Correct its name.")
+    if not found and named not in (Format.TEXT, None):
+        raise InputError(f"{path} is named as {named.value}, but it holds something else. Check its name and origin.")
+    if found not in (Format.IDX, None) and _is_gzipped(path):
+        raise InputError(f"{path} is gzipped. Unpack it first.")
+    return found or Format.TEXT
+
+
+def unpacked(path: Path) -> BufferedIOBase:
+    """The file's bytes. Browsers unpack a .gz without renaming it, so the name does not decide."""
+    return gzip.open(path) if _is_gzipped(path) else path.open("rb")
+
+
+def unpacked_size(path: Path, most: int) -> int:
+    """The size of the contents, counted no further than `most` bytes and without holding them."""
+    if not _is_gzipped(path):
+        return min(path.stat().st_size, most)
+    with gzip.open(path) as file:
+        return file.seek(most)
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn a library's failure to decode `path` into an InputError. Damage can raise almost any exception."""
+    try:
+        yield
+    except ConbrioError:
+        raise
+    except PermissionError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
+    except MemoryError as error:
+        raise InputError(f"{path} claims more data than this machine's memory holds.") from error
+    except Exception as error:
+        raise InputError(f"{path} is cut off or damaged ({error}). Save or download it again.") from error
+
+
+def _is_gzipped(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"\x1f\x8b"

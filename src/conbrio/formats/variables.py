@@ -1,0 +1,152 @@
+"""Which of the named arrays in a .mat or .npz file are the examples, their labels and the test part."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from conbrio.core.errors import InputError
+from conbrio.core.memory import Array
+from conbrio.core.pictures import ImageLayout
+from conbrio.formats.arrays import CHANNELS, dataset_from_array
+from conbrio.formats.dataset import Dataset
+from conbrio.formats.labels import LABEL_NAMES, labels_from_array
+from conbrio.formats.phrases import dimensions, listed
+
+
+class Convention(NamedTuple):
+    labels: str
+    test: str = ""
+
+
+# By the name of the examples, in lower case.
+CONVENTIONS = {
+    "batchdata": Convention("batchtargets", test="testbatchdata"),
+    "testbatchdata": Convention("testbatchtargets"),
+    "data_images": Convention("data_labels"),
+    "d": Convention("n_list"),
+    "x_train": Convention("y_train", test="x_test"),
+    "x_test": Convention("y_test"),
+    "train_x": Convention("train_y", test="test_x"),
+    "test_x": Convention("test_y"),
+    "train_images": Convention("train_labels", test="test_images"),
+    "test_images": Convention("test_labels"),
+}
+
+
+@dataclass(frozen=True)
+class Variables:
+    path: Path
+    arrays: Mapping[str, Array | None]  # None for a variable that is no plain array
+    matlab: bool
+
+    def dataset(self, variable: str | None, *, labelled: bool) -> Dataset:
+        """The examples in `variable`, or in the one evident place, with the file's own labels if `labelled`."""
+        name = variable or self._evident_examples()
+        dataset, used = self._part(name, labelled)
+        notes = [f"Read {' and '.join(used)} from {self.path.name}."]
+        if test_name := self._find(CONVENTIONS.get(name.lower(), Convention("")).test):
+            test, used_for_test = self._part(test_name, labelled=True)
+            dataset = replace(dataset, test=test)
+            used += used_for_test
+            notes.append(f"Found a test part in {' and '.join(used_for_test)}.")
+        if unused := [other for other in self.arrays if other not in used]:
+            notes.append(f"Passed over the other variables: {listed(unused)}.")
+        return dataset.with_notes(*notes)
+
+    def labels(self, count: int) -> tuple[Array, list[str]]:
+        """The labels of `count` examples, from a file that is given for its labels, and notes."""
+        names = [name for name, array in self.arrays.items() if array is not None and array.size > 1]
+        known = LABEL_NAMES | {convention.labels for convention in CONVENTIONS.values()}
+        names = [name for name in names if name.lower() in known] or names
+        names = [name for name in names if count in self._labels_array(name).shape] or names
+        if len(names) != 1:
+            raise InputError(f"Cannot tell where the labels are in {self.path}. {self._contents()} Save them alone.")
+        y, notes = self._labels(names[0], count)
+        return y, [f"Read the labels from {names[0]} in {self.path.name}.", *notes]
+
+    def _evident_examples(self) -> str:
+        if "DN.L" in self.arrays:
+            raise InputError(f"{self.path} is a DN model, not data. Check the order of the arguments.")
+        numbers = {name: a for name, a in self.arrays.items() if a is not None and a.dtype.kind != "U"}
+        names = [name for name, array in numbers.items() if np.squeeze(array).ndim > 1] or list(numbers)
+        names = [name for name in names if name.lower() not in LABEL_NAMES] or names
+        names = [name for name in names if self._conventional_labels(name) or name == "batchdata"] or names
+        tests = {CONVENTIONS[name.lower()].test for name in names if name.lower() in CONVENTIONS}
+        names = [name for name in names if name.lower() not in tests]
+        if len(names) != 1:
+            remedy = "Choose with --variable." if names else "Save the examples as an array of numbers."
+            raise InputError(f"Cannot tell where the examples are in {self.path}. {self._contents()} {remedy}")
+        return names[0]
+
+    def _part(self, name: str, labelled: bool) -> tuple[Dataset, list[str]]:
+        """One variable's examples, and the names of the variables that went into them."""
+        label_name = self._conventional_labels(name) or self._plain_labels(name)
+        array, notes = self._array(name), []
+        in_padova_layout = self.matlab and (name.endswith("batchdata") or label_name in ("data_labels", "N_list"))
+        if name.endswith("batchdata"):
+            array = _unbatched(array)
+        elif self.matlab and array.ndim > 1 and self._examples_come_last(name, label_name):
+            array = np.moveaxis(array, -1, 0)
+            notes.append(f"Took the last axis of {name}, of length {len(array):,}, to count the examples.")
+        dataset = dataset_from_array(array, f"{name} in {self.path}", ".mat" if self.matlab else ".npz")
+        side = math.isqrt(dataset.values.shape[1])
+        if in_padova_layout and array.shape[1:] == (side * side,):
+            dataset = replace(dataset, image=ImageLayout((side, side), "F"))
+        if not (labelled and label_name):
+            return dataset.with_notes(*notes), [name]
+        y, label_notes = self._labels(label_name, len(array))
+        return dataset.with_labels(y).with_notes(*notes, *label_notes), [name, label_name]
+
+    def _examples_come_last(self, name: str, label_name: str | None) -> bool:
+        """MATLAB's users often keep an example a column, and stack images along the last axis."""
+        shape: tuple[int, ...] = self._array(name).shape
+        if label_name == "N_list":
+            return True
+        if label_name and (labels := self.arrays[label_name]) is not None:
+            first, last = shape[0] in labels.shape, shape[-1] in labels.shape
+            if first != last:
+                return last
+        if len(shape) == 3:
+            return shape[1] != shape[2] and (shape[0] == shape[1] or shape[2] > shape[0])
+        return len(shape) == 4 and shape[2] in CHANNELS and shape[3] not in CHANNELS
+
+    def _labels(self, name: str, count: int) -> tuple[Array, list[str]]:
+        array, notes = self._labels_array(name), []
+        if name == "data_labels" and array.shape == (count, 2) and array.max() > 1:
+            array, notes = array[:, 0], ["Took the numerosities, the first column of data_labels, as the labels."]
+        return labels_from_array(array, count, f"{name} in {self.path}"), notes
+
+    def _labels_array(self, name: str) -> Array:
+        return _unbatched(self._array(name)) if name.endswith("batchtargets") else self._array(name)
+
+    def _conventional_labels(self, name: str) -> str | None:
+        return self._find(CONVENTIONS[name.lower()].labels) if name.lower() in CONVENTIONS else None
+
+    def _plain_labels(self, name: str) -> str | None:
+        """The one variable called `y`, `labels` or the like, in the same struct as `name`."""
+        prefix = name[: name.rfind(".") + 1].lower()
+        found = [other for label in LABEL_NAMES if (other := self._find(prefix + label)) and other != name]
+        return found[0] if len(found) == 1 else None
+
+    def _find(self, lower_case: str) -> str | None:
+        return next((name for name in self.arrays if name.lower() == lower_case), None)
+
+    def _array(self, name: str) -> Array:
+        if name not in self.arrays:
+            raise InputError(f"There is no variable {name} in {self.path}. {self._contents()}")
+        if (array := self.arrays[name]) is None:
+            raise InputError(f"{name} in {self.path} holds objects. Save it as a plain array of numbers or text.")
+        return array
+
+    def _contents(self) -> str:
+        shapes = [f"{name} ({'objects' if a is None else dimensions(a.shape) or 1})" for name, a in self.arrays.items()]
+        return f"It holds {listed(shapes, 20) or 'nothing'}."
+
+
+def _unbatched(array: Array) -> Array:
+    """Hinton's (case, unit, batch) as rows. MATLAB drops the last axis when there is one batch."""
+    return np.moveaxis(array, 2, 0).reshape(len(array) * array.shape[2], array.shape[1]) if array.ndim == 3 else array

@@ -1,0 +1,116 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from conbrio.core.errors import InputError
+from conbrio.formats import table
+from conbrio.formats.reading import read_data
+
+CLEAN = "size,mass,kind\n1.5,-2,cat\n0.25,30,dog\n4,5,cat\n"
+VALUES = [[1.5, -2], [0.25, 30], [4, 5]]
+SAVED = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "aligned": "  size  mass kind\n  1.5   -2   cat\n  0.25\t30   dog  \n  4     5    cat",
+    "padded": CLEAN.replace(",", " , "),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": 'size,mass,kind\n"1,5",-2,cat\n"0,25",30,dog\n4,5,cat\n',
+    "windows": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "titles": "Pets, by kind\nExported 2024,,\n\n" + CLEAN,
+    "blank rows": CLEAN.replace("cat\n", "cat\n\n,,\n"),
+    "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
+    "typographic minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
+    "pandas": ",size,mass,kind\n7,1.5,-2,cat\n0,0.25,30,dog\n3,4,5,cat\n",
+    "R": '"size" "mass" "kind"\n"1" 1.5 -2 "cat"\n"2" 0.25 30 "dog"\n"3" 4 5 "cat"\n',
+    "savetxt": "# " + CLEAN.replace(",", " "),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_the_way_a_table_is_saved_makes_no_difference(write, way):
+    data = read_data(write("a.csv", SAVED[way]), target="kind")
+    assert (data.columns, data.values.tolist(), data.y.tolist()) == (("size", "mass"), VALUES, ["cat", "dog", "cat"])
+
+
+@pytest.mark.parametrize(
+    ("way", "note"), [("titles", "2 lines above"), ("blank rows", "2 blank rows"), ("pandas", "first column")]
+)
+def test_what_is_left_out_is_noted(write, way, note):
+    (noted,) = read_data(write("a.csv", SAVED[way]), target="kind").notes
+    assert note in noted
+
+
+@pytest.mark.parametrize("options", [{}, {"index": False}, {"index": False, "header": False}])
+@pytest.mark.parametrize("values", [np.random.default_rng(0).normal(size=(300, 4)), np.eye(5, dtype=int)])
+def test_what_pandas_writes_without_names_comes_back_exactly(tmp_path, values, options):
+    pd.DataFrame(values).to_csv(tmp_path / "a.csv", **options)
+    np.testing.assert_array_equal(read_data(tmp_path / "a.csv").values, values)
+
+
+def test_a_first_row_that_counts_is_data_when_others_are_like_it(write):
+    assert read_data(write("a.csv", "0,1,2\n3,4,5\n")).values.tolist() == [[0, 1, 2], [3, 4, 5]]
+
+
+def test_integers_stay_integers_and_only_pixels_are_divided(write):
+    counts = read_data(write("a.csv", "7,0,16\n\n3,2,1\n"), target="1")
+    assert (counts.X.dtype.kind, counts.X.tolist(), counts.y.tolist()) == ("i", [[0, 16], [2, 1]], [7, 3])
+    assert counts.columns is None
+    np.testing.assert_allclose(read_data(write("a.csv", "0,255\n51,0\n")).X, [[0, 1], [0.2, 0]])
+
+
+def test_true_and_false_are_inputs_of_one_and_zero(write):
+    assert read_data(write("a.csv", "a,b\nTrue,07\nFalse,08\n")).values.tolist() == [[1, 7], [0, 8]]
+
+
+def test_the_target_shows_a_header_of_numbers(write):
+    data = read_data(write("a.csv", "label,400,410\n1,0.5,0.6\n2,0.7,0.8\n"), target="label")
+    assert (data.columns, data.y.tolist()) == (("400", "410"), [1, 2])
+
+
+def test_a_label_column_read_as_an_input_is_noted(write):
+    assert "--target Label" in read_data(write("a.csv", "Label,a\n1,2\n")).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "target", "message"),
+    [
+        ("a,b\n1,2\n\n3,\n", None, "line 4, column b: the value is missing"),
+        ("1,2,3\n4,5,6\n7,8", None, "line 3, column 3: the value is missing"),
+        ("NaN,NaN\n1,2\n3,4\n", None, "line 1, column 1: the value is missing"),
+        ("a,b\n1,2\n3,inf\n", None, "line 3, column b: the value is infinite"),
+        ("1,2,x\n4,5,6\n7,8,9\n", None, "line 1, column 3: 'x' is not a number"),
+        ("a;b\n1,5;2\nl,5;3\n", None, "line 3, column a: 'l,5' is not a number"),
+        ("a;b\n1,234;2\n12,500;3\n", None, "line 2, column a: .* decimal or a thousands separator"),
+        ("a;b\n1.234;2,5\n", None, "line 2, column a: .* decimal or a thousands separator"),
+        ("1,2\n3,4,5\n6,7\n", None, "3 cells on line 2"),
+        ('a,b\n1,"x\n2,y\n3,z"\n', "b", "quotation mark on line 2"),
+        ("a,b\n", None, "no rows"),
+        (CLEAN, None, "--target kind"),
+        (CLEAN, "type", "no column type. Its columns are size, mass, kind"),
+        ("1,2\n3,4\n", "label", "number from 1 to 2"),
+        ("a,a,b\n1,2,3\n", "a", "2 columns called a"),
+        ("a,b\n1,x\n2,NA\n", "b", "no label on line 3"),
+    ],
+)
+def test_faults_are_located(write, text, target, message):
+    with pytest.raises(InputError, match=message):
+        read_data(write("a.csv", text), target=target)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_the_limit_on_text(write, monkeypatch, pack):
+    monkeypatch.setattr(table, "MOST_BYTES", 1000)
+    with pytest.raises(InputError, match=r"Save it as \.npy"):
+        read_data(write("a.csv", pack(b"1,2\n" * 251)))
+
+
+def test_wine(public_data):
+    path = public_data / "tables/winequality-red.csv"
+    data = read_data(path, target="quality")
+    np.testing.assert_array_equal(np.column_stack([data.values, data.y]), np.loadtxt(path, delimiter=";", skiprows=1))

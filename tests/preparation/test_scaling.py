@@ -1,0 +1,87 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.preprocessing import MinMaxScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from conbrio.core import memory
+from conbrio.core.errors import InputError
+from conbrio.core.model_file import read_steps
+from conbrio.preparation.scaling import UnitScaler
+
+PIXELS = np.array([[0, 255], [51, 102]], np.uint8)
+FRACTIONS = np.array([[0, 1], [0.2, 0.4]], np.float32)
+
+
+@parametrize_with_checks([UnitScaler()])
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(
+    ("data", "method"),
+    [
+        (FRACTIONS, "none"),
+        (np.eye(2, dtype=np.uint8), "none"),
+        (np.eye(2, dtype=bool), "none"),
+        (PIXELS // 2, "bytes"),
+        (PIXELS.astype(int), "bytes"),
+        (PIXELS.astype(float), "bytes"),
+        (PIXELS.astype(int) // 2, "range"),
+        ([[0.5, 255]], "range"),
+        ([[-1, 255]], "range"),
+    ],
+)
+def test_the_method_suits_the_data_and_is_undone(data, method):
+    scaler = UnitScaler().fit(data)
+    assert scaler.method_ == method
+    np.testing.assert_allclose(scaler.inverse_transform(scaler.transform(data)), data, rtol=1e-6)
+
+
+@pytest.mark.parametrize("training", [PIXELS, FRACTIONS])
+@pytest.mark.parametrize("later", [PIXELS, PIXELS.astype(float), FRACTIONS, FRACTIONS.astype(float)])
+def test_bytes_and_fractions_of_one_image_agree(training, later):
+    np.testing.assert_array_equal(UnitScaler().fit(training).transform(later), FRACTIONS, strict=True)
+
+
+def test_a_very_dark_image_is_still_bytes():
+    assert UnitScaler().fit(PIXELS).transform(np.array([[0, 1]], np.uint8)).max() == np.float32(1 / 255)
+
+
+def test_data_in_range_is_not_copied():
+    assert UnitScaler().fit_transform(FRACTIONS) is FRACTIONS
+
+
+def test_ranges_match_scikit_learn_across_pieces(monkeypatch):
+    monkeypatch.setattr(memory, "PIECE_VALUES", 30)
+    data = np.random.default_rng(0).normal(size=(100, 3)) * [1, 0, 50] + [1e9, 7, 0]
+    np.testing.assert_allclose(UnitScaler().fit_transform(data), MinMaxScaler().fit_transform(data), atol=1e-6)
+
+
+def test_later_values_are_clipped_and_counted():
+    scaler = UnitScaler().fit([[10, -4], [20, 4]])
+    assert scaler.transform([[5, 0], [15, 4]]).tolist() == [[0, 0.5], [0.5, 1]]
+    assert scaler.clipped_share([[5, 0], [15, 4]]) == 0.25
+
+
+@pytest.mark.parametrize(
+    ("training", "later", "message"),
+    [
+        (PIXELS, [[0, 256]], "0 to 256, but the training data was within 0..255"),
+        (FRACTIONS, [[0, 16]], "0 to 16, but the training data was within 0..1"),
+        (FRACTIONS, [[0, 0, 0]], "3 features, but UnitScaler is expecting 2"),
+        (FRACTIONS, [[0, 0], [0, np.nan]], "NaN in row 2, column 2"),
+    ],
+)
+def test_refusals(training, later, message):
+    with pytest.raises(InputError, match=message):
+        UnitScaler().fit(training).transform(later)
+
+
+def test_a_saved_scaler_is_the_same(tmp_path):
+    frame = pd.DataFrame({"a": [1, 3, 2], "b": [0.5, -1, 2]})
+    UnitScaler((1, 2), "F").fit(frame).save(tmp_path / "a.safetensors")
+    loaded = UnitScaler.from_step(*read_steps(tmp_path / "a.safetensors"))
+    assert loaded.transform(frame).tolist() == [[0, 0.5], [1, 0], [0.5, 1]]
+    assert (loaded.image, loaded.feature_names_in_.tolist()) == (((1, 2), "F"), ["a", "b"])
+    assert loaded.describe() == "scaled to 0..1 by each column's range"
