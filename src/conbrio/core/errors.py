@@ -1,5 +1,8 @@
 """The errors that conbrio raises. Each message names the cause and the remedy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class ConbrioError(Exception):
     """A failure that conbrio can explain."""
@@ -11,3 +14,12 @@ class InputError(ConbrioError, ValueError):
 
 class DivergenceError(ConbrioError, ArithmeticError):
     """Learning has left the finite numbers."""
+
+
+@contextmanager
+def as_input_errors() -> Iterator[None]:
+    """Make a library's complaints about its input ours."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(str(error)) from error

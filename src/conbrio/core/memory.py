@@ -1,5 +1,6 @@
 """Tables of any length, handled a piece at a time."""
 
+import mmap
 import tempfile
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -14,7 +15,7 @@ Array = NDArray[Any]
 Floats = NDArray[np.float32]
 
 PIECE_VALUES = 1 << 22
-RESIDENT_BYTES = 1 << 29
+MAPPED_BYTES = 1 << 28  # from this size on, what is made from a mapped table is mapped too
 
 
 def check_fits(size: int, what: str) -> None:
@@ -30,11 +31,14 @@ def pieces(rows: int, width: int) -> Iterator[slice]:
     return (slice(start, min(start + length, rows)) for start in range(0, rows, length))
 
 
-def map_rows(function: Callable[[Array], Array], table: Array, width: int) -> Floats:
-    """Apply `function` to `table` in pieces. A large result is mapped from a temporary file instead of held."""
-    shape = len(table), width
-    runs = pieces(len(table), max(width, table.shape[1]))
-    if 4 * len(table) * width <= RESIDENT_BYTES:
+def map_rows(function: Callable[[Array], Array], table: Array, width: int, widest: int = 0) -> Floats:
+    """Apply `function` to `table` in pieces. A result too large to hold is mapped from a temporary file.
+
+    `width` is that of the result, and `widest` that of anything which the function makes on the way.
+    """
+    shape, size = (table.shape[0], width), 4 * table.shape[0] * width
+    runs = pieces(table.shape[0], max(width, widest, table.shape[1]))
+    if size < MAPPED_BYTES or (not _is_mapped(table) and size < psutil.virtual_memory().available // 2):
         result = np.empty(shape, np.float32)
         for run in runs:
             result[run] = function(table[run])
@@ -47,6 +51,10 @@ def map_rows(function: Callable[[Array], Array], table: Array, width: int) -> Fl
             return np.memmap(file, np.float32, "r+", shape=shape)
     except OSError as error:
         raise ConbrioError(
-            f"Could not keep {4 * len(table) * width / 1e9:,.1f} GB of working data in {tempfile.gettempdir()}: "
+            f"Could not keep {size / 1e9:,.1f} GB of working data in {tempfile.gettempdir()}: "
             f"{error.strerror}. Set TMPDIR to a folder with more room."
         ) from error
+
+
+def _is_mapped(array: object) -> bool:
+    return isinstance(array, mmap.mmap) or (isinstance(array, np.ndarray) and _is_mapped(array.base))

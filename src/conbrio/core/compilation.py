@@ -1,0 +1,101 @@
+"""Three decorators that turn Python into machine code, and the cache that keeps it for the next run."""
+
+import hashlib
+import inspect
+import logging
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, wraps
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import caching, compiler, extending, serialize, types
+
+from conbrio.core.errors import ConbrioError
+from conbrio.core.files import whole_file
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
+
+# Kernels never allocate, so they need no reference counts, over which threads would contend. Code that does count
+# references must not call them.
+OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+PACKAGE = Path(__file__).parents[1]
+
+log = logging.getLogger(__name__)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL, and is compiled once a machine."""
+    dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
+    dispatcher._cache = _KernelCache(function)
+    return cast(Function, dispatcher)
+
+
+def inline(function: Function) -> Function:
+    """Let kernels call a function. Called from Python, it runs as written."""
+    return cast(Function, extending.register_jitable(forceinline=True, **OPTIONS)(function))
+
+
+def inline_methods(cls: Class) -> Class:
+    """Let kernels call the methods of a NamedTuple. Numba finds them by name alone, so no two classes may share one."""
+
+    def register(method: Callable[..., Any]) -> None:
+        choose = wraps(method)(lambda self, *_: method if self.instance_class is cls else None)
+        extending.overload_method(types.BaseNamedTuple, method.__name__, jit_options=OPTIONS, strict=False)(choose)
+
+    for name, member in vars(cls).items():
+        if inspect.isfunction(member) and not name.startswith("_"):
+            register(member)
+    return cls
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("conbrio")) / "kernels"
+
+
+class _KernelCache(caching.NullCache):  # type: ignore[misc]
+    """One whole file for each kernel, signature and CPU.
+
+    Numba's own cache misses an edit to a helper in another file, raises where no folder is writable, and keeps an
+    index that processes compiling at the same time can corrupt.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.name = f"{function.__module__}.{function.__qualname__}"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        with suppress(OSError):
+            stored = self._path(signature, context.codegen()).read_bytes()
+            if stored.startswith(_source_digest()):
+                return compiler.CompileResult._rebuild(context, *pickle.loads(stored.removeprefix(_source_digest())))
+        _announce()
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with suppress(OSError, ConbrioError):
+            cache_folder().mkdir(parents=True, exist_ok=True)
+            with whole_file(self._path(signature, result.codegen)) as file:
+                file.write(_source_digest() + serialize.dumps(result._reduce()))
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        key = repr((tuple(signature), codegen.magic_tuple(), numba.__version__, sys.version, PACKAGE))
+        return cache_folder() / f"{self.name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
+
+
+@cache
+def _source_digest() -> bytes:
+    """A digest of every module that holds compiled code."""
+    sources = (path.read_bytes() for path in sorted(PACKAGE.rglob("*.py")))
+    return hashlib.sha256(b"".join(s for s in sources if b"core.compilation" in s or b"numba" in s)).digest()
+
+
+@cache
+def _announce() -> None:
+    log.warning("Compiling for this CPU. It takes some seconds, and is kept for later runs.")

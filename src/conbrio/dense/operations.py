@@ -1,0 +1,103 @@
+"""The operations that dense learning rules are written against, and the records that pass through them.
+
+A rule is a kernel whose first argument is an `Operations`. The fused engine compiles it and runs it on threads; the
+tensor engine runs the same function as Python on a PyTorch device. Each engine lays out its own `Units` and
+`Connection`, so a rule hands them on without looking inside.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+from conbrio.core.memory import Array, Floats
+
+Buffer: TypeAlias = Any  # an array or a tensor, wherever the engine computes
+Units: TypeAlias = Any  # a layer's activities, one row for each pattern of a batch
+Link: TypeAlias = Any  # weights and biases as they are seen in one direction
+
+NO_SAMPLE = -1
+
+
+class Parameters(NamedTuple):
+    """The weights between two layers with the biases of both, or the velocities of these."""
+
+    weights: Floats  # (upper units, lower units)
+    lower_bias: Floats
+    upper_bias: Floats
+
+
+class Batch(NamedTuple):
+    """How many patterns a step works on, and what its random draws are keyed by."""
+
+    rows: int
+    first_row: int  # of the whole batch, where a team has divided it
+    step: int
+    key: tuple[int, int]
+
+
+class Pace(NamedTuple):
+    """velocity = momentum * velocity + rate * (slope / patterns - cost * weight); biases have no cost."""
+
+    rate: float
+    momentum: float
+    cost: float
+
+
+class Phases(NamedTuple):
+    """A layer's activities with the data clamped, and in the model's reconstruction."""
+
+    positive: Units
+    negative: Units
+
+
+class Connection(Protocol):
+    """Parameters in an engine's layout, with all that learning them needs."""
+
+    @property
+    def up(self) -> Link: ...
+    @property
+    def down(self) -> Link: ...
+
+
+class Operations(Protocol):
+    def gather(self, table: Buffer, order: Buffer, start: int, batch: Batch, target: Units) -> None:
+        """Copy in the rows of `table` that `order` lists from `start` on."""
+
+    def scatter(self, source: Units, batch: Batch, table: Buffer, start: int) -> None:
+        """Copy out to the rows of `table` from `start` on."""
+
+    def propagate(self, source: Units, link: Link, target: Units, states: Units, batch: Batch, turn: int) -> None:
+        """Product, bias and logistic into `target`; and, unless `turn` is NO_SAMPLE, binary samples into `states`."""
+
+    def learn(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch, pace: Pace) -> None:
+        """Move the parameters by the difference between the two phases' statistics."""
+
+    def restrain(self, connection: Connection, patterns: int, target: float, rate: float) -> None:
+        """If the upper layer was more active than `target`, lower each bias by its unit's excess times `rate`."""
+
+    def record(self, connection: Connection, totals: Buffer) -> None:
+        """Add to `totals` the last batch's squared difference below, the root of that, and its activity above."""
+
+
+class Engine(Protocol):
+    """Owns the memory for batches of up to a given number of rows, and runs rules."""
+
+    def units(self, size: int) -> Units: ...
+
+    def connect(self, parameters: Parameters, velocities: Parameters | None = None) -> Connection:
+        """Without `velocities`, the connection can propagate but not learn."""
+
+    def parameters(self, connection: Connection) -> tuple[Parameters, Parameters]:
+        """Copies of the parameters and their velocities."""
+
+    def is_finite(self, connection: Connection) -> bool: ...
+
+    def table(self, array: Floats) -> Buffer:
+        """Rows to gather from. They are only read."""
+
+    def buffer(self, array: Array) -> Buffer:
+        """`array` where the engine computes. It may or may not be a copy."""
+
+    def array(self, buffer: Buffer) -> Array: ...
+
+    def run(self, rule: Callable[..., None], *arguments: Any) -> None:
+        """Call `rule(operations, *arguments)`."""
