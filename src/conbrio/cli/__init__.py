@@ -1,1 +1,50 @@
-"""The conbrio command."""
+"""The conbrio command. Each command imports what it needs when it runs, so that --help is instant."""
+
+import io
+import os
+import signal
+import sys
+from typing import Annotated, cast
+
+import typer
+
+import conbrio
+from conbrio.cli import applying, generating, setup, training
+from conbrio.cli.terminal import complain
+from conbrio.core.errors import ConbrioError, InputError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(training.demo)
+app.command()(setup.fetch)
+app.add_typer(training.app, name="train")
+for command in applying.evaluate, applying.predict, applying.transform, generating.sample, generating.report:
+    app.command()(command)
+app.command()(generating.convert)
+app.command()(setup.info)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"conbrio {conbrio.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _overview(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """A fast simulator for the classic neural nets. Start with: conbrio demo"""
+
+
+def main() -> None:
+    os.environ["MPLBACKEND"] = "agg"
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="conbrio")
+    except ConbrioError as error:
+        complain(str(error))
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except MemoryError:
+        complain("Out of memory. Use smaller layers or batches, or give large data as a .npy file.")
+        sys.exit(1)

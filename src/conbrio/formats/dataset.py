@@ -20,6 +20,7 @@ class Dataset:
     y: Array | None = field(default=None, repr=False)
     image: ImageLayout | None = None
     columns: tuple[str, ...] | None = field(default=None, repr=False)
+    target: str | None = None  # the header of the column that held the labels
     description: str = ""  # what was read and how, in one line
     notes: tuple[str, ...] = ()  # what else the user should be told
     test: "Dataset | None" = None  # a test part found in the same file

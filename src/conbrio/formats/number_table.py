@@ -20,9 +20,10 @@ TRUTH = {"true": "1", "false": "0"}
 
 def dataset_from_table(table: Table, target: str | None) -> Dataset:
     """Every column but `target` must be all numbers."""
-    cells, y, notes = table.cells, None, list(table.notes)
+    cells, y, header, notes = table.cells, None, None, list(table.notes)
     if target is not None:
         position = _position(table, target)
+        header = cells.columns[position] if table.has_header else None
         y = labels_from_array(_labels(table, cells.iloc[:, position]), len(cells), str(table.path))
         cells = cells.iloc[:, np.arange(cells.shape[1]) != position]
         if cells.empty:
@@ -32,7 +33,7 @@ def dataset_from_table(table: Table, target: str | None) -> Dataset:
     origin = "text with a header" if table.has_header else "text with no header"
     dataset = dataset_from_array(_matrix(table, cells), str(table.path), origin)
     dataset = replace(dataset, columns=tuple(cells.columns) if table.has_header else None, notes=tuple(notes))
-    return dataset if y is None else dataset.with_labels(y)
+    return dataset if y is None else replace(dataset, target=header).with_labels(y)
 
 
 def labels_from_table(table: Table, count: int) -> tuple[Array, list[str]]:

@@ -19,25 +19,32 @@ NAMED_ARRAYS = {Format.NPZ: read_npz, Format.MAT: read_mat_arrays}
 
 
 def read_data(
-    path: PathLike, labels: PathLike | None = None, *, target: str | int | None = None, variable: str | None = None
+    path: PathLike,
+    labels: PathLike | None = None,
+    *,
+    target: str | int | None = None,
+    variable: str | None = None,
+    target_if_present: str | None = None,
 ) -> Dataset:
     """Read examples from an IDX, .npy, .npz, .mat or CSV file, an image, or a folder of images.
 
     `labels` is a file of labels, which take the place of any that come with the examples. `target` is the column of
     a table that holds them: its name or, with no header, its number from 1. `variable` is the array to read from a
-    .mat or .npz file.
+    .mat or .npz file. `target_if_present` is a column that holds the labels if a table has it, and may be absent.
     """
     if labels is not None and target is not None:
         raise InputError("The labels come from --labels or from --target. Give only one of them.")
     column = None if target is None else str(target)
-    dataset = _read_examples(Path(path).expanduser(), column, variable, labelled=labels is None)
+    dataset = _read_examples(Path(path).expanduser(), column, variable, target_if_present, labelled=labels is None)
     if labels is None:
         return dataset
     y, notes = _read_labels(Path(labels).expanduser(), len(dataset.values))
     return dataset.with_labels(y).with_notes(*notes)
 
 
-def _read_examples(path: Path, target: str | None, variable: str | None, *, labelled: bool) -> Dataset:
+def _read_examples(
+    path: Path, target: str | None, variable: str | None, usual: str | None, *, labelled: bool
+) -> Dataset:
     kind = None if path.is_dir() else format_of(path)
     found = kind.value if kind else "a folder"
     if target is not None and kind is not Format.TEXT:
@@ -53,8 +60,10 @@ def _read_examples(path: Path, target: str | None, variable: str | None, *, labe
         from conbrio.formats.number_table import dataset_from_table
         from conbrio.formats.table import read_table
 
-        names = [target.lower()] if target and not target.isdigit() else []
-        return dataset_from_table(read_table(path, names), target)
+        table = read_table(path, [target.lower()] if target and not target.isdigit() else [])
+        if target is None and labelled and table.has_header and usual in table.cells.columns:
+            target = usual
+        return dataset_from_table(table, target)
     from conbrio.formats.image_folder import read_image_folder, read_images
 
     return read_images([path], path.parent) if kind else read_image_folder(path, labelled=labelled)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from conbrio.core.errors import InputError
+from conbrio.core.errors import InputError, as_input_errors
 from conbrio.core.memory import Array, Floats, map_rows, pieces
 from conbrio.core.pictures import ImageLayout
 from conbrio.core.saving import Saveable
@@ -20,12 +20,21 @@ class UnitScaler(Saveable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator
     After `fit`, `method_` is "none" for data already in 0..1, "bytes" for 8-bit data, which is divided by 255, and
     otherwise "range", which maps each column's `low_`..`high_` onto 0..1.
 
-    `image_shape` and `image_order` say how a row is drawn. They do not affect the scaling.
+    `image_shape` and `image_order` say how a row is drawn, and `columns` and `target` what the training table's columns
+    were called, so that later files can be matched by name. None of them affects the scaling.
     """
 
-    def __init__(self, image_shape: tuple[int, ...] | None = None, image_order: Literal["C", "F"] = "C") -> None:
+    def __init__(
+        self,
+        image_shape: tuple[int, ...] | None = None,
+        image_order: Literal["C", "F"] = "C",
+        columns: tuple[str, ...] | None = None,
+        target: str | None = None,
+    ) -> None:
         self.image_shape = image_shape
         self.image_order = image_order
+        self.columns = columns
+        self.target = target
 
     @property
     def image(self) -> ImageLayout | None:
@@ -79,10 +88,8 @@ class UnitScaler(Saveable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator
     def _table(self, X: ArrayLike, *, reset: bool) -> Array:
         if not reset:
             check_is_fitted(self)
-        try:
+        with as_input_errors():
             table: Array = validate_data(self, X, reset=reset, ensure_all_finite=False)
-        except ValueError as error:
-            raise InputError(str(error)) from error
         return table
 
     def _stretch(self, piece: Array) -> Array:

@@ -1,0 +1,3 @@
+from conbrio.cli import main
+
+main()

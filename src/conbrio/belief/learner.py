@@ -1,0 +1,157 @@
+"""One layer's training: epochs, shuffling, the momentum schedule and the learning curves."""
+
+import time
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from conbrio.belief import contrastive_divergence as cd
+from conbrio.belief.streams import Stream
+from conbrio.core import random
+from conbrio.core.errors import DivergenceError
+from conbrio.core.memory import Array, Floats, check_fits
+from conbrio.dense.engines import Hardware
+from conbrio.dense.operations import Pace, Parameters, Phases
+
+BYTES_PER_WEIGHT = 40  # the weights and velocities, in the estimator, the engine and a checkpoint
+BYTES_PER_ACTIVITY = 28
+
+
+@dataclass(frozen=True)
+class Settings:
+    n_hidden: int
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    momentum: float
+    initial_momentum: float
+    initial_epochs: int
+    weight_cost: float
+    weight_sd: float
+    gibbs_steps: int
+    sparsity_target: float | None
+    sparsity_rate: float
+    shuffle: bool
+    precision: str
+    seed: int
+
+
+@dataclass
+class State:
+    """All that a resumed run needs. An `RBM` has each field as an attribute, with an underscore at the end."""
+
+    components: Floats
+    intercept_visible: Floats
+    intercept_hidden: Floats
+    components_velocity: Floats
+    visible_velocity: Floats
+    hidden_velocity: Floats
+    n_steps: int = 0
+    epoch_rows: int = 0  # of an unfinished epoch, with its totals
+    epoch_totals: Array = field(default_factory=lambda: np.zeros(3))
+    error_curve: Array = field(default_factory=lambda: np.zeros(0))
+    batch_error_curve: Array = field(default_factory=lambda: np.zeros(0))
+    activity_curve: Array = field(default_factory=lambda: np.zeros(0))
+    seconds: float = 0.0
+
+    @property
+    def parameters(self) -> Parameters:
+        return Parameters(self.components, self.intercept_visible, self.intercept_hidden)
+
+    @classmethod
+    def at_rest(cls, parameters: Parameters) -> "State":
+        return cls(*parameters, *Parameters(*(np.zeros(array.shape, np.float32) for array in parameters)))
+
+
+def check_size(settings: Settings, n_visible: int) -> None:
+    size = BYTES_PER_WEIGHT * n_visible * settings.n_hidden
+    size += BYTES_PER_ACTIVITY * settings.batch_size * (n_visible + settings.n_hidden)
+    check_fits(size, f"Training a {n_visible:,}-{settings.n_hidden:,} layer in batches of {settings.batch_size:,}")
+
+
+def initial_state(settings: Settings, n_visible: int) -> State:
+    weights = random.generator(settings.seed, Stream.WEIGHTS).standard_normal(
+        (settings.n_hidden, n_visible), np.float32
+    )
+    weights *= settings.weight_sd
+    return State.at_rest(Parameters(weights, np.zeros(n_visible, np.float32), np.zeros(settings.n_hidden, np.float32)))
+
+
+class Learner:
+    def __init__(self, settings: Settings, state: State, data: Floats, hardware: Hardware) -> None:
+        self._settings, self._state, self._rows = settings, replace(state), len(data)
+        self._n_hidden, self._n_visible = state.components.shape
+        self._engine = engine = hardware.engine(
+            settings.precision, min(settings.batch_size, len(data)), state.components.size
+        )
+        self._rbm = engine.connect(
+            state.parameters,
+            Parameters(state.components_velocity, state.visible_velocity, state.hidden_velocity),
+        )
+        self._chain = cd.Chain(
+            visible=Phases(engine.units(self._n_visible), engine.units(self._n_visible)),
+            hidden=Phases(engine.units(self._n_hidden), engine.units(self._n_hidden)),
+            states=engine.units(self._n_hidden),
+        )
+        self._data, self._key = engine.table(data), random.key(settings.seed, Stream.TRAINING)
+        self._begin_epoch()
+
+    @property
+    def epoch(self) -> int:
+        """The number of finished epochs."""
+        return len(self._state.error_curve)
+
+    @property
+    def finished(self) -> bool:
+        return self.epoch >= self._settings.epochs
+
+    @property
+    def status(self) -> str:
+        error = f", error {self._state.error_curve[-1]:.4f}" if self.epoch else ""
+        return f"epoch {min(self.epoch + 1, self._settings.epochs)}/{self._settings.epochs}{error}"
+
+    def advance(self, steps: int) -> tuple[int, float]:
+        state, size, started = self._state, self._settings.batch_size, time.perf_counter()
+        order = self._order[state.epoch_rows : state.epoch_rows + steps * size]
+        self._engine.run(cd.learn, self._rbm, self._chain, self._rule, self._data, order, state.n_steps, self._totals)
+        steps = -(-len(order) // size)
+        state.n_steps += steps
+        state.epoch_rows += len(order)
+        if state.epoch_rows == self._rows:
+            self._end_epoch()
+        if state.n_steps > steps:  # the first call may have compiled
+            state.seconds += time.perf_counter() - started
+        return steps, len(order) * state.components.size
+
+    def state(self) -> State:
+        self._check_finite()
+        parameters, velocities = self._engine.parameters(self._rbm)
+        state = replace(self._state, epoch_totals=self._engine.array(self._totals).astype(np.float64))
+        state.components, state.intercept_visible, state.intercept_hidden = parameters
+        state.components_velocity, state.visible_velocity, state.hidden_velocity = velocities
+        return state
+
+    def _begin_epoch(self) -> None:
+        s, order = self._settings, np.arange(self._rows)
+        if s.shuffle:
+            random.generator(s.seed, Stream.ORDER, self.epoch).shuffle(order)
+        pace = Pace(s.learning_rate, s.initial_momentum if self.epoch < s.initial_epochs else s.momentum, s.weight_cost)
+        target = 1.0 if s.sparsity_target is None else s.sparsity_target
+        self._rule = cd.Rule(s.batch_size, s.gibbs_steps, pace, target, s.sparsity_rate, self._key)
+        self._order, self._totals = self._engine.buffer(order), self._engine.buffer(self._state.epoch_totals.copy())
+
+    def _end_epoch(self) -> None:
+        self._check_finite()
+        state, (error, batch_error, activity) = self._state, self._engine.array(self._totals)
+        state.error_curve = np.append(state.error_curve, error / (self._rows * self._n_visible))
+        state.batch_error_curve = np.append(state.batch_error_curve, batch_error)
+        state.activity_curve = np.append(state.activity_curve, activity / (self._rows * self._n_hidden))
+        state.epoch_rows, state.epoch_totals = 0, np.zeros(3)
+        self._begin_epoch()
+
+    def _check_finite(self) -> None:
+        if not self._engine.is_finite(self._rbm):
+            raise DivergenceError(
+                f"The weights diverged in epoch {self.epoch + 1}. Lower the learning rate "
+                f"({self._settings.learning_rate:g}) or the weight cost ({self._settings.weight_cost:g})."
+            )

@@ -1,0 +1,131 @@
+"""Each function takes a model, as `conbrio.load` gives it or a bare RBM or DBN, and returns a Matplotlib figure.
+
+`shape` is the images' (height, width), where the model does not know it.
+"""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from matplotlib import pyplot as plt
+from matplotlib.colors import PowerNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from conbrio.analysis.receptive_fields import receptive_fields
+from conbrio.core.errors import InputError
+from conbrio.core.memory import Array, Floats
+from conbrio.core.pictures import ImageLayout
+from conbrio.core.random import Seed
+from conbrio.report import mosaic
+from conbrio.workflows import readouts
+from conbrio.workflows.models import Parts
+
+Shape = tuple[int, ...] | None
+
+MOST_CLASSES = 40
+LABEL_LENGTH = 24
+
+
+def plot_learning_curves(model: Any) -> Figure:
+    """Each layer's reconstruction error and mean hidden activity, by epoch."""
+    rbms = Parts.of(model).net.layers_
+    curves = {
+        "mean squared reconstruction error": [rbm.error_curve_ for rbm in rbms],
+        "mean hidden activity": [rbm.activity_curve_ for rbm in rbms],
+    }
+    if np.isnan(rbms[0].error_curve_).any():  # trained in MATLAB
+        curves = {"sum of each batch's root squared error": [rbm.batch_error_curve_ for rbm in rbms]}
+    figure, grid = plt.subplots(1, len(curves), figsize=(mosaic.WIDTH, 3), squeeze=False, layout="constrained")
+    for axes, (name, layers) in zip(grid[0], curves.items(), strict=True):
+        for depth, curve in enumerate(layers, 1):
+            axes.plot(np.arange(len(curve)) + 1, curve, marker="o" if len(curve) < 4 else "", label=f"layer {depth}")
+        axes.set(xlabel="epoch", title=name, ylim=(0, None))
+        axes.locator_params("x", integer=True)
+        axes.spines[["top", "right"]].set_visible(False)
+    grid[0, 0].legend(frameon=False)
+    return figure
+
+
+def plot_receptive_fields(model: Any, layer: int = 1, *, units: int | None = None, shape: Shape = None) -> Figure:
+    """The first units of a hidden layer, each on its own scale: red is positive, and blue negative."""
+    layout = mosaic.layout_of(Parts.of(model), shape)
+    fields = receptive_fields(model, layer)[: units or 4 * mosaic.across(layout)]
+    peaks = np.abs(fields).max(axis=1, keepdims=True)
+    return mosaic.draw(0.5 + fields / np.where(peaks > 0, 2 * peaks, 1), layout, "RdBu_r", "unit")
+
+
+def plot_reconstructions(model: Any, X: Any, *, shape: Shape = None) -> Figure:
+    """A line of patterns taken evenly from `X`, and under it their reconstructions from each hidden layer in turn."""
+    parts = Parts.of(model)
+    return draw_reconstructions(parts, parts.inputs(X), mosaic.layout_of(parts, shape))
+
+
+def draw_reconstructions(parts: Parts, inputs: Floats, layout: ImageLayout | None) -> Figure:
+    patterns = inputs[np.linspace(0, len(inputs) - 1, mosaic.across(layout)).astype(int)]
+    lines = [patterns, *(parts.net.reconstruct(patterns, layer) for layer in range(1, len(parts.sizes)))]
+    return mosaic.draw(np.concatenate(lines), layout)
+
+
+def plot_samples(model: Any, samples: Array | None = None, *, random_state: Seed = 0, shape: Shape = None) -> Figure:
+    """Patterns that the net generates: `samples` as `sample` gave them, or some new ones."""
+    parts = Parts.of(model)
+    layout = mosaic.layout_of(parts, shape)
+    if samples is None:
+        samples = parts.net.sample(3 * mosaic.across(layout), random_state=random_state)
+    return mosaic.draw(samples, layout)
+
+
+def plot_layer_errors(model: Any) -> Figure:
+    """The error of a linear readout from each hidden layer, as `conbrio train` measured it."""
+    parts = Parts.of(model)
+    evaluation = _stored_evaluation(parts)
+    figure, axes = plt.subplots(figsize=(mosaic.WIDTH, 0.8 + 0.35 * len(parts.sizes)), layout="constrained")
+    names = [f"layer {depth} ({size} units)" for depth, size in enumerate(parts.sizes[1:], 1)]
+    axes.bar_label(axes.barh(names, evaluation["layer_errors"], 0.6), fmt="{:.2%}", padding=4)
+    axes.set(xlabel=f"{evaluation['on']} error", xlim=(0, None))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def plot_confusions(model: Any, X: Any = None, y: Any = None) -> Figure:
+    """The confusion matrix on `X` and `y`, or else the one that `conbrio train` measured."""
+    parts = Parts.of(model)
+    if parts.readout is None:
+        raise InputError("The model has no readout, so it has no confusions. Train it with labels.")
+    scores = _stored_evaluation(parts) if X is None else readouts.score(np.asarray(y), model.predict(X))
+    return draw_confusions(scores, parts.readout.classes_)
+
+
+def draw_confusions(scores: dict[str, Any], classes: Array) -> Figure:
+    counts = {(true, guess): count for true, guess, count in scores["confusions"]}
+    names = list(dict.fromkeys([*classes.astype(str).tolist(), *(true for true, _ in counts)]))
+    errors = Counter(dict.fromkeys(names, 0))
+    for (true, guess), count in counts.items():
+        errors.update(dict.fromkeys({true, guess}, count * (true != guess)))
+    worst = dict(errors.most_common(MOST_CLASSES))
+    shown = [name for name in names if name in worst]
+    matrix = np.array([[counts.get((true, guess), 0) for guess in shown] for true in shown])
+
+    side = min(mosaic.WIDTH, 2.2 + 0.35 * len(shown))
+    figure, axes = plt.subplots(figsize=(side, side), layout="constrained")
+    shade = PowerNorm(0.4, 0, max(1, matrix.max()))  # so that rare errors show beside the diagonal
+    axes.imshow(matrix, "Blues", norm=shade)
+    for (row, column), count in np.ndenumerate(matrix):
+        if count:
+            colour, size = "white" if shade(count) > 0.6 else "black", 8 if len(shown) <= 20 else 5
+            axes.text(column, row, str(count), ha="center", va="center", color=colour, size=size)
+    labels = [name if len(name) <= LABEL_LENGTH else name[: LABEL_LENGTH - 1] + "…" for name in shown]
+    axes.set_xticks(range(len(shown)), labels, parse_math=False, rotation=90 if max(map(len, labels)) > 3 else 0)
+    axes.set_yticks(range(len(shown)), labels, parse_math=False)
+    axes.set(xlabel="predicted", ylabel="true")
+    if len(shown) < len(names):
+        axes.set_title(f"the {len(shown)} most confused of {len(names):,} classes")
+    return figure
+
+
+def _stored_evaluation(parts: Parts) -> dict[str, Any]:
+    if parts.readout is None or not hasattr(parts.readout, "evaluation_"):
+        raise InputError("The model holds no test results. Only conbrio train, given labels, stores them.")
+    return parts.readout.evaluation_

@@ -1,0 +1,55 @@
+"""Rows of numbers, drawn side by side as the images that they are."""
+
+import math
+
+import numpy as np
+from matplotlib import pyplot as plt
+from matplotlib.figure import Figure
+
+from conbrio.core.memory import Array
+from conbrio.core.pictures import ImageLayout, checked_layout
+from conbrio.workflows.models import Parts
+
+WIDTH = 9.0  # inches
+LEAST_SIDE = 8  # a table of fewer columns than its square is hardly a picture
+
+
+def layout_of(parts: Parts, shape: tuple[int, ...] | None) -> ImageLayout | None:
+    """The shape that was asked for, or the training images', or a square if the inputs make one."""
+    width, known = parts.sizes[0], parts.scaler.image if parts.scaler else None
+    if shape is not None:
+        return checked_layout(shape, width, known)
+    side = math.isqrt(width)
+    return known or (ImageLayout((side, side)) if side * side == width and side >= LEAST_SIDE else None)
+
+
+def across(layout: ImageLayout | None) -> int:
+    """How many images fit well in a line."""
+    return 16 if layout is None else min(24, max(4, round(16 * math.sqrt(layout.shape[0] / layout.shape[1]))))
+
+
+def draw(rows: Array, layout: ImageLayout | None, colours: str = "gray", name: str = "pattern") -> Figure:
+    """Values within 0..1 as a grid of images or, if they are none, as a heat map with a line for each row."""
+    if layout is None:
+        figure, axes = plt.subplots(figsize=(WIDTH, 1 + min(len(rows), 48) / 14), layout="constrained")
+        extent = 0.5, rows.shape[1] + 0.5, len(rows) + 0.5, 0.5
+        axes.imshow(rows, colours, vmin=0, vmax=1, aspect="auto", interpolation="nearest", extent=extent)
+        axes.set(xlabel="input", ylabel=name)
+        axes.locator_params(integer=True)
+        return figure
+    (height, width, *_), columns = layout.shape, min(across(layout), len(rows))
+    gap = max(1, max(height, width) // 16)
+    canvas = np.zeros(
+        (math.ceil(len(rows) / columns) * (height + gap) - gap, columns * (width + gap) - gap, 4), np.float32
+    )
+    for index, row in enumerate(rows):
+        image = row.reshape(layout.shape, order=layout.order).clip(0, 1)
+        top, left = index // columns * (height + gap), index % columns * (width + gap)
+        coloured = plt.get_cmap(colours)(image) if image.ndim == 2 else np.dstack([image, np.ones((height, width))])
+        canvas[top : top + height, left : left + width] = coloured
+    inches = WIDTH * columns / across(layout)
+    figure = plt.figure(figsize=(inches, min(40, max(0.1, inches * canvas.shape[0] / canvas.shape[1]))))
+    axes = figure.add_axes((0, 0, 1, 1))
+    axes.imshow(canvas, interpolation="nearest")
+    axes.set_axis_off()
+    return figure

@@ -1,0 +1,111 @@
+"""The report: one HTML page that needs no other file and no network."""
+
+import base64
+import io
+from typing import Any, NamedTuple
+
+import jinja2
+import numpy as np
+from matplotlib import pyplot as plt
+from matplotlib.figure import Figure
+
+import conbrio
+from conbrio.core import random
+from conbrio.core.files import PathLike, check_writable, whole_file
+from conbrio.core.memory import Floats
+from conbrio.report import figures, mosaic
+from conbrio.workflows import readouts
+from conbrio.workflows.models import Parts
+
+NOISE = 0.1  # the share of inputs that is scrambled in a sample, for the net to restore
+
+
+class Picture(NamedTuple):
+    caption: str
+    width: int
+    png: str
+
+
+def write_report(
+    model: Any,
+    path: PathLike,
+    X: Any = None,
+    y: Any = None,
+    *,
+    title: str = "Belief net",
+    shape: figures.Shape = None,
+    random_state: random.Seed = 0,
+) -> None:
+    """Write the page. `X` is reconstructed, and with `y` gives the confusions. A model keeps no data of its own."""
+    check_writable(path)
+    parts = Parts.of(model)
+    write_page(parts, path, None if X is None else parts.inputs(X), y, title, shape, random_state)
+
+
+def write_page(
+    parts: Parts, path: PathLike, X: Floats | None, y: Any, title: str, shape: figures.Shape, random_state: random.Seed
+) -> None:
+    """As `write_report`, with `X` already scaled."""
+    net, readout, model = parts.net, parts.readout, parts.pipeline()
+    layout = mosaic.layout_of(parts, shape)
+    seed = random.settle_seed(random_state)
+    samples = net.sample(3 * mosaic.across(layout), random_state=seed)
+    sections: dict[str, list[Picture]] = {}
+
+    if any(len(rbm.error_curve_) for rbm in net.layers_):
+        sections["Learning"] = [_picture("Means over each epoch's batches.", figures.plot_learning_curves(model))]
+    sections["Receptive fields"] = [
+        _picture(
+            f"Layer {layer}: the first of its {size:,} units, each on its own scale."
+            + (" Each is the product of the weight matrices below the unit." if layer > 1 else ""),
+            figures.plot_receptive_fields(model, layer, shape=shape),
+        )
+        for layer, size in enumerate(parts.sizes[1:], 1)
+    ]
+    source = "Patterns from the data" if X is not None else "No data was given, so these are samples with noise added"
+    sections["Reconstructions"] = [
+        _picture(
+            f"{source}. Below them is what comes back from each hidden layer in turn.",
+            figures.draw_reconstructions(parts, _noisy(samples, seed) if X is None else X, layout),
+        )
+    ]
+    sections["Samples"] = [
+        _picture(
+            "Each is a Gibbs chain of its own in the top RBM, passed down to the inputs.", mosaic.draw(samples, layout)
+        )
+    ]
+
+    scores = getattr(readout, "evaluation_", None)
+    if scores:
+        sections["Readout by layer"] = [
+            _picture("Least squares from each layer's activities.", figures.plot_layer_errors(model))
+        ]
+    if readout and X is not None and y is not None:
+        scores = readouts.score(np.asarray(y), readouts.predict(net, readout, X)) | {"on": "given"}
+    if readout and scores:
+        caption = f"From the top layer, on the {scores['rows']:,} {scores['on']} patterns."
+        sections["Confusions"] = [_picture(caption, figures.draw_confusions(scores, readout.classes_))]
+
+    templates = jinja2.Environment(loader=jinja2.PackageLoader("conbrio.report", "."), autoescape=True)
+    page = templates.get_template("page.html").render(
+        title=title, parts=parts, scores=scores, sections=sections, version=conbrio.__version__
+    )
+    with whole_file(path) as file:
+        file.write(page.encode(errors="replace"))
+
+
+def _noisy(samples: Floats, seed: int) -> Floats:
+    generator = random.generator(seed)
+    return np.where(generator.random(samples.shape) < NOISE, generator.random(samples.shape, np.float32), samples)
+
+
+def _picture(caption: str, figure: Figure) -> Picture:
+    return Picture(caption, round(96 * figure.get_figwidth()), base64.b64encode(png(figure)).decode())
+
+
+def png(figure: Figure) -> bytes:
+    """Render a figure, at twice the size at which the page shows it, and close it."""
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=192, facecolor="white", metadata={"Software": None})
+    plt.close(figure)
+    return image.getvalue()

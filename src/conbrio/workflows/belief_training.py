@@ -1,0 +1,75 @@
+"""From data to a saved belief net with its readout, with every check made before the work starts."""
+
+import logging
+from pathlib import Path
+
+from conbrio.belief.dbn import DBN
+from conbrio.belief.rbm import RBM
+from conbrio.belief.readout import encode_labels
+from conbrio.core.errors import InputError
+from conbrio.core.files import PathLike, check_writable
+from conbrio.formats.dataset import Dataset
+from conbrio.preparation.scaling import UnitScaler
+from conbrio.training.checkpoint import Checkpoint
+from conbrio.workflows import inputs, readouts
+from conbrio.workflows.models import Parts, is_matlab, save
+
+log = logging.getLogger(__name__)
+
+
+def checkpoint_path(output: Path) -> Path:
+    return output.with_name(f"{output.name.removesuffix('.safetensors')}.checkpoint.safetensors")
+
+
+def check_output(output: Path) -> None:
+    if is_matlab(output):
+        raise InputError(
+            f"A .mat file cannot hold the scaling or the readout. Train to {output.with_suffix('.safetensors')}, "
+            "then use conbrio convert."
+        )
+    check_writable(output)
+
+
+def train(
+    net: RBM | DBN,
+    scaler: UnitScaler,
+    data: Dataset,
+    test: Dataset | None,
+    output: Path,
+    *,
+    resume: bool = False,
+    test_source: PathLike = "the test data",
+) -> Parts:
+    """Train `net`, fit a readout if the data has labels, and save the model. Checkpoints go beside it."""
+    X = scaler.transform(data.values)
+    held_out = None
+    if data.y is not None:
+        classes, _ = encode_labels(data.y)
+    if test is not None:
+        test_X = inputs.scaled(test, scaler, X.shape[1], test_source)
+        if (data.y is None) != (test.y is None):
+            lacking, option = ("training", "--labels or --target") if data.y is None else ("test", "--test-labels")
+            raise InputError(f"A test error needs labels for the {lacking} data too. Give them with {option}.")
+        if test.y is not None:
+            readouts.check_known(test.y, classes, test_source)
+            held_out = test_X, test.y
+
+    path = checkpoint_path(output)
+    checkpoint = Checkpoint(path, before=[scaler.to_step("scaling")], start=output, spare_old=not resume)
+    if resume:
+        source = checkpoint.source()
+        log.info(f"Resuming from {source}." if source else "There is no run to resume, so this one starts afresh.")
+    try:
+        net.fit(X, checkpoint=checkpoint, resume=resume)
+        readout = None
+        if data.y is not None:
+            log.info("Fitting the readout.")
+            readout = readouts.fit_readout(net, (X, data.y), held_out)
+    except KeyboardInterrupt:
+        if checkpoint.written:
+            log.warning("The work so far is in %s. Run the same command with --resume to go on.", path)
+        raise
+    parts = Parts(scaler, net, readout)
+    save(parts.pipeline(), output)
+    path.unlink(missing_ok=True)
+    return parts

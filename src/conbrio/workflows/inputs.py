@@ -1,0 +1,96 @@
+"""A data file, made ready for a model that was trained on another."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from conbrio.core.errors import InputError
+from conbrio.core.files import PathLike
+from conbrio.core.memory import Floats
+from conbrio.formats.dataset import Dataset
+from conbrio.formats.phrases import dimensions, listed
+from conbrio.formats.reading import read_data
+from conbrio.preparation.scaling import UnitScaler
+from conbrio.workflows import matlab
+from conbrio.workflows.models import Parts
+
+log = logging.getLogger(__name__)
+
+
+def read_and_tell(
+    path: PathLike,
+    labels: PathLike | None = None,
+    target: str | None = None,
+    variable: str | None = None,
+    scaler: UnitScaler | None = None,
+) -> Dataset:
+    """Read data, and say how it was read. A table that has the target column known to `scaler` gets labels from it."""
+    data = read_data(
+        path, labels, target=target, variable=variable, target_if_present=scaler.target if scaler else None
+    )
+    tell(data, path)
+    return data
+
+
+def tell(data: Dataset, source: PathLike) -> None:
+    log.info("Read %s: %s.", source, data.description)
+    for note in data.notes:
+        log.info("%s", note)
+
+
+def read_for(
+    parts: Parts, path: PathLike, labels: PathLike | None = None, target: str | None = None, variable: str | None = None
+) -> tuple[Floats, Dataset]:
+    """A file's rows as a model's net takes them, and the file's content."""
+    data = read_and_tell(path, labels, target, variable, parts.scaler)
+    X = scaled(data, parts.scaler, parts.sizes[0], path)
+    square = data.image and data.image.shape == data.image.shape[:1] * 2
+    trained_alike = parts.scaler and parts.scaler.image == data.image
+    if square and not trained_alike and matlab.expects_transposes(parts.net, X):
+        log.warning(
+            "The model fits these images better transposed, as MATLAB lays them out. "
+            "To turn it round: conbrio convert MODEL NEW.safetensors --transpose"
+        )
+    return X, data
+
+
+def fit_scaler(data: Dataset) -> UnitScaler:
+    shape, order = data.image or (None, "C")
+    scaler = UnitScaler(shape, order, columns=data.columns, target=data.target).fit(data.values)
+    log.info("The values are %s.", scaler.describe())
+    return scaler
+
+
+def scaled(data: Dataset, scaler: UnitScaler | None, width: int, source: PathLike) -> Floats:
+    """The inputs of a net with `width` visible units. Without a scaler, they must be 8-bit data or within 0..1."""
+    if scaler is None:
+        scaler = UnitScaler().fit(np.zeros((1, width)))
+    if scaler.columns and data.columns and data.columns != scaler.columns:
+        data = _by_name(data, scaler.columns, source)
+    if data.values.shape[1] != width:
+        hint = " If one column holds labels, name it with --target." if data.values.shape[1] == width + 1 else ""
+        raise InputError(f"{source} has {data.values.shape[1]:,} values a row, but the model takes {width:,}.{hint}")
+    if scaler.image and data.image and scaler.image.shape != data.image.shape:
+        found, wanted = dimensions(data.image.shape), dimensions(scaler.image.shape)
+        raise InputError(f"{source} has images of {found}, but the model takes {wanted}.")
+    try:
+        inputs = scaler.transform(data.values)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error
+    if share := scaler.clipped_share(data.values):
+        log.info(
+            "%.2g%% of the values in %s lie outside the training range, and are clipped to it.", 100 * share, source
+        )
+    return inputs
+
+
+def _by_name(data: Dataset, wanted: tuple[str, ...], source: PathLike) -> Dataset:
+    places = {name: place for place, name in enumerate(data.columns or ())}
+    if len(places) < data.values.shape[1] or len(set(wanted)) < len(wanted):
+        raise InputError(f"The columns of {source} differ from the training table's, and a name is used twice.")
+    if missing := [name for name in wanted if name not in places]:
+        raise InputError(f"{source} lacks columns that the model was trained on: {listed(missing)}.")
+    if extra := sorted(places.keys() - set(wanted)):
+        log.info("The model does not use these columns of %s: %s.", source, listed(extra))
+    return replace(data, values=data.values[:, [places[name] for name in wanted]], columns=wanted)

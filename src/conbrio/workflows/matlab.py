@@ -1,0 +1,54 @@
+"""Belief nets to and from the Padova code's `DN` struct."""
+
+import math
+
+import numpy as np
+
+from conbrio.belief.dbn import DBN
+from conbrio.belief.rbm import RBM
+from conbrio.core.errors import InputError
+from conbrio.core.files import PathLike
+from conbrio.core.memory import Array, Floats
+from conbrio.formats.dn import DN, DNLayer, read_dn, write_dn
+
+
+def load(path: PathLike) -> DBN:
+    dn, layers = read_dn(path), []
+    for layer in dn.layers:
+        options = {"epochs": len(layer.errors) or dn.epochs, "batch_size": dn.batch_size or "auto", "random_state": 0}
+        rbm = RBM.from_parameters(layer.weights.T, layer.visible_bias, layer.hidden_bias, **options)
+        rbm.batch_error_curve_, rbm.seconds_ = layer.errors, dn.seconds / len(dn.layers)
+        # The struct records neither of these.
+        rbm.error_curve_, rbm.activity_curve_ = np.full((2, len(layer.errors)), np.nan)
+        layers.append(rbm)
+    return DBN.from_layers(layers)
+
+
+def transpose_images(net: RBM | DBN) -> None:
+    """Make a net that took square images by columns take them by rows, or the reverse."""
+    rbm, order = net.layers_[0], _transposition(net.n_features_in_)
+    for name in "components_", "components_velocity_", "intercept_visible_", "visible_velocity_":
+        setattr(rbm, name, getattr(rbm, name).take(order, axis=-1))
+
+
+def expects_transposes(net: RBM | DBN, images: Floats) -> bool:
+    """Whether the first layer reconstructs square images clearly better when they are transposed.
+
+    MATLAB scripts lay pixels out either way, and a DN struct does not record which.
+    """
+    rbm, some = net.layers_[0], images[:: max(1, len(images) // 200)]
+    return rbm.score(some[:, _transposition(net.n_features_in_)]) > 0.85 * rbm.score(some)
+
+
+def _transposition(width: int) -> Array:
+    side = math.isqrt(width)
+    if side * side != width:
+        raise InputError(f"The model's {width:,} inputs make no square image, so it cannot be transposed.")
+    return np.arange(width).reshape(side, side).T.ravel()
+
+
+def save(net: RBM | DBN, path: PathLike) -> None:
+    rbms = net.layers_
+    layers = [DNLayer(r.components_.T, r.intercept_hidden_, r.intercept_visible_, r.batch_error_curve_) for r in rbms]
+    epochs = max(len(layer.errors) for layer in layers)
+    write_dn(path, DN(layers, epochs, rbms[0].settings_["batch_size"], sum(rbm.seconds_ for rbm in rbms)))

@@ -1,0 +1,93 @@
+"""Whole models, from and to files: the scaling, the net and the readout."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sklearn.pipeline import Pipeline
+
+from conbrio.belief.dbn import DBN
+from conbrio.belief.rbm import RBM
+from conbrio.belief.readout import LinearReadout
+from conbrio.core.errors import InputError
+from conbrio.core.files import PathLike
+from conbrio.core.memory import Floats
+from conbrio.core.model_file import read_steps, write_steps
+from conbrio.core.saving import Saveable
+from conbrio.preparation.scaling import UnitScaler
+from conbrio.training.validation import probabilities
+from conbrio.workflows import matlab
+
+KINDS: dict[str, type[Saveable]] = {kind.__name__: kind for kind in (UnitScaler, RBM, DBN, LinearReadout)}
+
+
+class Parts(NamedTuple):
+    """A belief net with what goes before and after it."""
+
+    scaler: UnitScaler | None
+    net: RBM | DBN
+    readout: LinearReadout | None
+
+    @classmethod
+    def of(cls, model: Any) -> "Parts":
+        steps = [step for _, step in named_steps(model)]
+        scaler = steps.pop(0) if isinstance(steps[0], UnitScaler) else None
+        readout = steps.pop() if steps and isinstance(steps[-1], LinearReadout) else None
+        if len(steps) != 1 or not isinstance(steps[0], RBM | DBN):
+            found = ", ".join(type(step).__name__ for _, step in named_steps(model))
+            raise InputError(f"This needs one RBM or DBN, with at most a scaler and a readout. The model has: {found}.")
+        return cls(scaler, steps[0], readout)
+
+    def pipeline(self) -> Pipeline:
+        names = "scaling", type(self.net).__name__.lower(), "readout"
+        return Pipeline([(name, step) for name, step in zip(names, self, strict=True) if step is not None])
+
+    def inputs(self, X: Any) -> Floats:
+        """Raw data as the net takes it."""
+        return self.scaler.transform(X) if self.scaler else probabilities(X, self.net)
+
+    @property
+    def sizes(self) -> list[int]:
+        """The units in each layer, from the input on."""
+        return [self.net.n_features_in_, *(len(rbm.components_) for rbm in self.net.layers_)]
+
+
+def load(path: PathLike) -> Any:
+    """Read a model: the estimator if the file has one step, and a `Pipeline` if it has several.
+
+    A .mat file is read as the Padova code's `DN` struct.
+    """
+    if is_matlab(path):
+        return matlab.load(path)
+    steps = []
+    for step in read_steps(path):
+        if step.kind not in KINDS:
+            raise InputError(f"{path} holds a {step.kind}, which this conbrio does not know. Upgrade conbrio.")
+        try:
+            steps.append((step.name, KINDS[step.kind].from_step(step)))
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise InputError(f"{path} is damaged in its step {step.name}: {error}") from error
+    if not steps:
+        raise InputError(f"{path} holds no model.")
+    return steps[0][1] if len(steps) == 1 else Pipeline(steps)
+
+
+def save(model: Any, path: PathLike) -> None:
+    """Write an estimator of conbrio's, or a `Pipeline` of them. A .mat file gets the net alone, as a `DN` struct."""
+    if is_matlab(path):
+        matlab.save(Parts.of(model).net, path)
+        return
+    for name, step in named_steps(model):
+        if not isinstance(step, Saveable):
+            raise InputError(
+                f"The step {name} is a {type(step).__name__}, and a model file holds only {', '.join(KINDS)}. "
+                "Use UnitScaler for scaling, or save the other steps alone."
+            )
+    write_steps(path, [step.to_step(name) for name, step in named_steps(model)])
+
+
+def named_steps(model: Any) -> list[tuple[str, Any]]:
+    return list(model.steps) if isinstance(model, Pipeline) else [(type(model).__name__.lower(), model)]
+
+
+def is_matlab(path: PathLike) -> bool:
+    return Path(path).suffix.lower() == ".mat"

@@ -1,0 +1,58 @@
+"""Readouts from a net's layers, fitted and scored without holding all the activities at once."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from conbrio.belief.dbn import DBN
+from conbrio.belief.rbm import RBM
+from conbrio.belief.readout import LinearReadout
+from conbrio.core.errors import InputError
+from conbrio.core.memory import Array, Floats, pieces
+from conbrio.formats.phrases import listed
+
+log = logging.getLogger(__name__)
+
+
+def activities(net: RBM | DBN, X: Floats, layer: int | None = None) -> Iterator[Floats]:
+    """A layer's probabilities, a run of rows at a time. Layer 0 is the input."""
+    width = max(X.shape[1], *(len(rbm.components_) for rbm in net.layers_[:layer]), 0)
+    return (X[run] if layer == 0 else net.transform(X[run], layer) for run in pieces(len(X), width))
+
+
+def predict(net: RBM | DBN, readout: LinearReadout, X: Floats, layer: int | None = None) -> Array:
+    return np.concatenate([readout.predict(piece) for piece in activities(net, X, layer)])
+
+
+def fit_readout(net: RBM | DBN, train: tuple[Floats, Array], test: tuple[Floats, Array] | None = None) -> LinearReadout:
+    """The top layer's readout. Its `evaluation_` holds the error of a readout from each layer, and its confusions."""
+    X, y = test or train
+    errors = []
+    for layer in range(1, len(net.layers_) + 1):
+        readout = LinearReadout().fit_pieces(activities(net, train[0], layer), train[1])
+        scores = score(y, predict(net, readout, X, layer))
+        errors.append(scores["error"])
+    readout.evaluation_ = scores | {"on": "test" if test else "training", "layer_errors": errors}
+    return readout
+
+
+def score(labels: Array, predicted: Array) -> dict[str, Any]:
+    """The error, and the confusions as (true class, predicted class, count) for each pair that occurs."""
+    true, guessed = labels.astype(str), predicted.astype(str)
+    pairs, counts = np.unique(np.c_[true, guessed], axis=0, return_counts=True)
+    confusions = [(*pair, count) for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True)]
+    return {"rows": len(true), "error": float(np.mean(true != guessed)), "confusions": confusions}
+
+
+def check_known(labels: Array, classes: Array, source: object) -> None:
+    """Labels are compared as they are spelt."""
+    found = np.unique(labels).astype(str)
+    unknown = found[~np.isin(found, classes.astype(str))].tolist()
+    if len(unknown) == len(found):
+        raise InputError(
+            f"The labels of {source} ({listed(unknown)}) are none of the training labels ({listed(classes.tolist())})."
+        )
+    if unknown:
+        log.info("Training saw no example of %s, so those rows of %s count as errors.", listed(unknown), source)
