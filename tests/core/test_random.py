@@ -19,6 +19,12 @@ def test_draws_are_uniform():
     assert stats.kstest(block().ravel(), "uniform").pvalue > 0.01
 
 
+def test_normal_draws_are_normal_and_their_pairs_independent():
+    draws = random.normal(random.generator(0), (501, 333), 0.1).ravel()
+    assert stats.kstest(draws, stats.norm(0, 0.1).cdf).pvalue > 0.01
+    assert stats.pearsonr(draws[:80_000] ** 2, draws[len(draws) // 2 + 1 :][:80_000] ** 2).pvalue > 0.01
+
+
 def test_neighbours_in_every_direction_are_independent():
     u = block()
     pairs = [(u, block(seed=1)), (u, block(step=1)), (u, block(turn=1)), (u[1:], u[:-1]), (u[:, 1:], u[:, :-1])]

@@ -70,10 +70,9 @@ def check_size(settings: Settings, n_visible: int) -> None:
 
 
 def initial_state(settings: Settings, n_visible: int) -> State:
-    weights = random.generator(settings.seed, Stream.WEIGHTS).standard_normal(
-        (settings.n_hidden, n_visible), np.float32
+    weights = random.normal(
+        random.generator(settings.seed, Stream.WEIGHTS), (settings.n_hidden, n_visible), settings.weight_sd
     )
-    weights *= settings.weight_sd
     return State.at_rest(Parameters(weights, np.zeros(n_visible, np.float32), np.zeros(settings.n_hidden, np.float32)))
 
 

@@ -65,6 +65,11 @@ def call(builder: Any, name: str, result: Value, *arguments: Value) -> Value:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
+def fetch(builder: Any, location: Value) -> None:
+    pointer = builder.inttoptr(location, cgutils.voidptr_t)
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, INT32(0), INT32(2), INT32(1))
+
+
 def _element(context: Any, builder: Any, signature: Any, arguments: Sequence[Value]) -> Value:
     """The address named by an operation's first two operands, an array and a tuple of indices."""
     return address(context, builder, signature.args[0], arguments[0], cgutils.unpack_tuple(builder, arguments[1]))
@@ -83,6 +88,8 @@ def _convert(context: Any, builder: Any, value: Value, source: Any, target: Lane
     kind, signed = context.get_value_type(target), getattr(source.dtype, "signed", False)
     if isinstance(target.dtype, types.Float):
         return (builder.sitofp if signed else builder.uitofp)(value, kind)
+    if isinstance(source.dtype, types.Float):
+        return builder.fptosi(value, kind)
     if kind.element.width < value.type.element.width:
         return builder.trunc(value, kind)
     return (builder.sext if signed else builder.zext)(value, kind)
@@ -117,14 +124,19 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Definition:
 
 
 @instruction
-def prefetch(_: Any, array: Any, index: Any) -> Definition:
-    """Start to bring `array[index]` into the cache. It need not exist."""
+def locate(_: Any, array: Any, index: Any) -> Definition:
+    """The address of `array[index]`, which need not exist."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = builder.bitcast(_element(context, builder, signature, arguments), cgutils.voidptr_t)
-        call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, INT32(0), INT32(2), INT32(1))
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Value:
+        return builder.ptrtoint(_element(context, builder, signature, arguments), cgutils.intp_t)
 
-    return types.none(array, _indices(index)), generate
+    return types.intp(array, _indices(index)), generate
+
+
+@instruction
+def prefetch(_: Any, location: Any) -> Definition:
+    """Start to bring a line into the second-level cache."""
+    return types.none(types.intp), lambda c, b, s, a: fetch(b, a[0])
 
 
 @instruction
@@ -141,7 +153,7 @@ def arange(_: Any, count: Any) -> Definition:
 
 @instruction
 def astype(_: Any, lanes: Any, dtype: Any) -> Definition:
-    """Integer lanes as other integers, or as floats."""
+    """The same numbers, as lanes of another type. Floats are cut towards zero."""
     result = LanesType(dtype.dtype, lanes.count)
     return result(lanes, dtype), lambda c, b, s, a: _convert(c, b, a[0], lanes, result)
 

@@ -4,6 +4,7 @@ So a draw does not depend on the thread, rank or device that makes it, and a res
 The hash is written for int32 values that wrap: lanes in a kernel, NumPy arrays and PyTorch tensors alike.
 """
 
+import math
 import secrets
 from numbers import Integral
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 
 from conbrio.core.compilation import inline
 from conbrio.core.errors import InputError
+from conbrio.core.memory import Floats
 
 Seed = int | np.random.RandomState | None
 
@@ -30,6 +32,17 @@ def settle_seed(random_state: Seed) -> int:
 def generator(seed: int, *purpose: int) -> np.random.Generator:
     """An independent NumPy stream for each purpose, for the draws that are made outside kernels."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=purpose))
+
+
+def normal(generator: np.random.Generator, shape: tuple[int, ...], sd: float) -> Floats:
+    """Box and Muller's transform, which NumPy vectorises: over twice as fast as its own sampler."""
+    size = math.prod(shape)
+    first, second = draws = generator.random((2, (size + 1) // 2), np.float32)
+    radius, angle = np.sqrt(-2 * sd**2 * np.log(1 - first)), 2 * math.pi * second
+    np.cos(angle, out=first)
+    np.sin(angle, out=second)
+    draws *= radius
+    return draws.ravel()[:size].reshape(shape)
 
 
 def key(seed: int, *purpose: int) -> tuple[int, int]:

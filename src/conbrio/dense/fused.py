@@ -5,22 +5,27 @@ from typing import NamedTuple
 import numpy as np
 
 from conbrio.core.compilation import inline, inline_methods
-from conbrio.core.lanes import Lanes, arange, full, load, prefetch, store, total, where
+from conbrio.core.lanes import Lanes, arange, full, load, locate, prefetch, store, total, where
 from conbrio.core.memory import Array
 from conbrio.core.random import salted, uniform
 from conbrio.core.threads import Worker
 from conbrio.dense.logistic import logistic
-from conbrio.dense.operands import BLOCK, blocks, load_row, panel_to_rows, rows_to_panel, store_pair, store_row
+from conbrio.dense.operands import (
+    BLOCK,
+    Ahead,
+    Units,
+    blocks,
+    load_row,
+    per_word,
+    rows_to_panel,
+    store_pair,
+    store_row,
+)
 from conbrio.dense.operations import NO_SAMPLE, Batch, Pace, Phases
 from conbrio.dense.product import multiply, prepare
+from conbrio.dense.statistics import ACTIVITY, DIFFERENCE, SQUARED_DIFFERENCE, Statistics, collect, correlate
 
-DIFFERENCE, SQUARED_DIFFERENCE, ACTIVITY = range(3)  # rows of the tallies
 TINY = 1e-22  # adding and subtracting it clears a velocity that would otherwise decay into the denormals
-
-
-class Units(NamedTuple):
-    rows: Array
-    size: int
 
 
 class Link(NamedTuple):
@@ -35,11 +40,9 @@ class Connection(NamedTuple):
     velocities: Array
     biases: Array  # the lower layer's, padded, then the upper's; the links' biases are views of it
     bias_velocities: Array
-    tallies: Array  # sums over the batch, laid out like the biases
+    statistics: Statistics
     upper_size: int
     lower_size: int
-    phase_panels: Array  # each block of units' two phases, interleaved: the operands of the weights' slope
-    upper_phases: Array  # the upper layer's panels again, as rows
 
 
 @inline_methods
@@ -57,8 +60,8 @@ class Fused(NamedTuple):
             for row in range(task * BLOCK, min(task * BLOCK + BLOCK, batch.rows)):
                 source, ahead = order[start + row], order[min(start + row + 2, len(order) - 1)]
                 for column in range(0, whole, BLOCK):
-                    prefetch(table, (ahead, column))
-                    prefetch(table, (ahead, column + BLOCK // 2))
+                    prefetch(locate(table, (ahead, column)))
+                    prefetch(locate(table, (ahead, column + BLOCK // 2)))
                     store_row(target.rows, row, column, load(table, (source, column), BLOCK))
                 if whole < target.size:
                     store(self.sums, (0,), full(BLOCK, 0, np.float32))
@@ -83,7 +86,8 @@ class Fused(NamedTuple):
         for task in self.worker.share(len(link.panels) * row_blocks):
             panel, top = task // row_blocks, task % row_blocks * BLOCK
             rows, column = min(BLOCK, batch.rows - top), panel * BLOCK
-            multiply(source.rows, top, rows, link.panels, panel, source.size, self.sums)
+            ahead = _part_of_panel(link.panels, panel + 1, task % row_blocks, row_blocks)
+            multiply(source.rows, top, rows, link.panels, panel, source.size, self.sums, ahead)
             bias, units = load(link.bias, (column,), BLOCK), arange(BLOCK) + column
             for row in range(rows):
                 probability = where(units < target.size, logistic(load(self.sums, (row,), BLOCK) + bias), 0.0)
@@ -97,7 +101,7 @@ class Fused(NamedTuple):
                     store_row(states.rows, top + row, column, where(on, 1.0, 0.0))
 
     def learn(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch, pace: Pace) -> None:
-        self.contrast(connection, lower, upper, batch.rows)
+        self.contrast(connection, lower, upper, batch)
         prepare(self.spare)
         for block in self.worker.share(len(connection.weights)):
             _correlate(connection, block, batch.rows, self.sums)
@@ -107,7 +111,7 @@ class Fused(NamedTuple):
 
     def restrain(self, connection: Connection, patterns: int, target: float, rate: float) -> None:
         for _ in self.worker.share(1):
-            activity = connection.tallies[ACTIVITY, len(connection.down.bias) :]
+            activity = connection.statistics.tallies[ACTIVITY, len(connection.down.bias) :]
             if _total(activity) > target * patterns * connection.upper_size:
                 for unit in range(connection.upper_size):
                     connection.up.bias[unit] -= rate * (activity[unit] / patterns - target)
@@ -115,52 +119,45 @@ class Fused(NamedTuple):
     def record(self, connection: Connection, totals: Array) -> None:
         for _ in self.worker.share(1):
             split = len(connection.down.bias)
-            error = _total(connection.tallies[SQUARED_DIFFERENCE, :split])
+            error = _total(connection.statistics.tallies[SQUARED_DIFFERENCE, :split])
             totals[0] += error
             totals[1] += np.sqrt(error)
-            totals[2] += _total(connection.tallies[ACTIVITY, split:])
+            totals[2] += _total(connection.statistics.tallies[ACTIVITY, split:])
 
     def pack(self, connection: Connection) -> None:
         for block in self.worker.share(len(connection.weights)):
             _pack_weights(connection, block, self.spare)
 
-    def contrast(self, connection: Connection, lower: Phases, upper: Phases, rows: int) -> None:
-        """Tally each unit, and interleave the phases as [v0, v1] and [h0, -h1].
-
-        One product then takes both, and they cancel inside its float32 sums.
-        """
-        split, zero = len(connection.down.panels), full(BLOCK, 0, np.float32)
-        for panel in self.worker.share(len(connection.phase_panels)):
-            phases, column, sign = (lower, panel * BLOCK, 1) if panel < split else (upper, (panel - split) * BLOCK, -1)
-            difference = squared = activity = zero
-            for row in range(rows):
-                positive = load_row(phases.positive.rows, row, column)
-                negative = load_row(phases.negative.rows, row, column)
-                store_pair(connection.phase_panels, panel, row, positive, negative * sign)
-                difference += positive - negative
-                squared += (positive - negative) * (positive - negative)
-                activity += positive
-            depth = blocks(2 * rows) * BLOCK
-            for row in range(rows, depth // 2):
-                store_pair(connection.phase_panels, panel, row, zero, zero)
-            store(connection.tallies, (DIFFERENCE, panel * BLOCK), difference)
-            store(connection.tallies, (SQUARED_DIFFERENCE, panel * BLOCK), squared)
-            store(connection.tallies, (ACTIVITY, panel * BLOCK), activity)
-            if panel >= split:
-                panel_to_rows(connection.phase_panels, panel, depth, connection.upper_phases, column)
+    def contrast(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch) -> None:
+        for panel in self.worker.share(len(connection.statistics.panels)):
+            collect(connection.statistics, panel, lower, upper, batch, self.row_codes)
 
     def move_biases(self, connection: Connection, patterns: int, pace: Pace) -> None:
         free = Pace(pace.rate, pace.momentum, 0.0)
         for _ in self.worker.share(1):
             for unit in range(0, len(connection.biases), BLOCK):
-                slope = load(connection.tallies, (DIFFERENCE, unit), BLOCK)
+                slope = load(connection.statistics.tallies, (DIFFERENCE, unit), BLOCK)
                 _move(connection.biases, connection.bias_velocities, (unit,), slope, patterns, free)
+
+
+@inline
+def _part_of_panel(panels: Array, panel: int, part: int, parts: int) -> Ahead:
+    size = panels.strides[0] // (4 * parts)
+    start = locate(panels, (panel,)) + part * 4 * size
+    return (start, size), (start + size, size), (start + 2 * size, size), (start + 3 * size, size)
 
 
 @inline
 def _correlate(connection: Connection, block: int, rows: int, slopes: Array) -> None:
     upper, lower = divmod(block, len(connection.down.panels))
-    multiply(connection.upper_phases, upper * BLOCK, BLOCK, connection.phase_panels, lower, 2 * rows, slopes)
+    packed, size = per_word(connection.up.panels), connection.weights.strides[0]
+    ahead = (
+        (locate(connection.weights, (block,)), size),
+        (locate(connection.velocities, (block,)), size),
+        (locate(connection.down.panels, (lower, upper * BLOCK // packed)), size // packed),
+        (locate(connection.up.panels, (upper, lower * BLOCK // packed)), size // packed),
+    )
+    correlate(connection.statistics, upper, lower, rows, slopes, ahead)
 
 
 @inline

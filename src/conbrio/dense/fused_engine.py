@@ -1,6 +1,7 @@
 """The memory and the threads behind the fused operations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ import numpy as np
 from conbrio.core.compilation import kernel
 from conbrio.core.memory import Array, Floats
 from conbrio.core.threads import Crew
-from conbrio.dense.fused import Connection, Fused, Link, Units
-from conbrio.dense.operands import BLOCK, blocks, empty_panels, empty_rows, zeros
+from conbrio.dense.fused import Connection, Fused, Link
+from conbrio.dense.operands import BLOCK, Units, blocks, empty_panels, empty_rows, zeros
 from conbrio.dense.operations import Parameters
+from conbrio.dense.statistics import empty_statistics
 
 
 class FusedEngine:
@@ -30,7 +32,7 @@ class FusedEngine:
         upper, lower = parameters.weights.shape
         weights, biases = _blocked(parameters)
         weight_velocities, bias_velocities = _blocked(velocities) if velocities else (weights[:0], biases[:0])
-        split, depth = blocks(lower) * BLOCK, 2 * self._rows if velocities else 0
+        split = blocks(lower) * BLOCK
         connection = Connection(
             up=Link(empty_panels(upper, lower, self._dtype), biases[split:]),
             down=Link(empty_panels(lower, upper, self._dtype), biases[:split]),
@@ -38,11 +40,9 @@ class FusedEngine:
             velocities=weight_velocities,
             biases=biases,
             bias_velocities=bias_velocities,
-            tallies=zeros((3, len(biases)), np.float32),
+            statistics=empty_statistics(lower, upper, self._rows if velocities else 0, self._dtype != np.float32),
             upper_size=upper,
             lower_size=lower,
-            phase_panels=empty_panels(len(biases), depth, self._dtype),
-            upper_phases=empty_rows(upper, depth, self._dtype),
         )
         self.run(_pack, connection)
         return connection
@@ -80,21 +80,32 @@ def _pack(fused: Fused, connection: Connection) -> None:
 def _blocked(parameters: Parameters) -> tuple[Array, Array]:
     """Padded copies: the weights block by block, and both layers' biases end to end."""
     upper, lower = parameters.weights.shape
-    split = blocks(lower) * BLOCK
-    weights, band = (
-        zeros((blocks(upper), blocks(lower), BLOCK, BLOCK), np.float32),
-        np.zeros((BLOCK, split), np.float32),
-    )
-    for index, row in enumerate(weights):
-        rows = parameters.weights[index * BLOCK : (index + 1) * BLOCK]
-        band[: len(rows), :lower], band[len(rows) :] = rows, 0
-        row[:] = band.reshape(BLOCK, -1, BLOCK).swapaxes(0, 1)
-    biases = zeros((split + blocks(upper) * BLOCK,), np.float32)
-    biases[:lower], biases[split : split + upper] = parameters.lower_bias, parameters.upper_bias
-    return weights.reshape(-1, BLOCK, BLOCK), biases
+    weights = zeros((blocks(upper) * blocks(lower), BLOCK, BLOCK), np.float32)
+    biases = zeros(((blocks(upper) + blocks(lower)) * BLOCK,), np.float32)
+    for plain, blocked in _corresponding(parameters, weights, biases):
+        blocked[...] = plain
+    return weights, biases
 
 
 def _plain(weights: Array, biases: Array, upper: int, lower: int) -> Parameters:
-    split = blocks(lower) * BLOCK
-    padded = weights.reshape(blocks(upper), -1, BLOCK, BLOCK).swapaxes(1, 2).reshape(-1, split)
-    return Parameters(padded[:upper, :lower].copy(), biases[:lower].copy(), biases[split : split + upper].copy())
+    parameters = Parameters(*(np.empty(shape, np.float32) for shape in ((upper, lower), (lower,), (upper,))))
+    for plain, blocked in _corresponding(parameters, weights, biases):
+        plain[...] = blocked
+    return parameters
+
+
+def _corresponding(parameters: Parameters, weights: Array, biases: Array) -> Iterator[tuple[Array, Array]]:
+    """Pairs of views with the same shape, which between them cover both layouts."""
+    upper, lower = parameters.weights.shape
+    grid = weights.reshape(blocks(upper), blocks(lower), BLOCK, BLOCK).swapaxes(1, 2)
+    for (rows, row_blocks, height), (columns, column_blocks, width) in product(_parts(upper), _parts(lower)):
+        blocked = grid[row_blocks, :height, column_blocks, :width]
+        yield parameters.weights[rows, columns].reshape(blocked.shape), blocked
+    yield parameters.lower_bias, biases[:lower]
+    yield parameters.upper_bias, biases[blocks(lower) * BLOCK :][:upper]
+
+
+def _parts(size: int) -> list[tuple[slice, slice, int]]:
+    """An axis's whole blocks and its remainder: the units of each, their blocks, and the units in a block."""
+    whole, rest = divmod(size, BLOCK)
+    return [(slice(whole * BLOCK), slice(whole), BLOCK), (slice(whole * BLOCK, None), slice(whole, None), rest)]

@@ -1,7 +1,8 @@
-"""Intel's AMX: a block of bfloat16 products in eight tile registers, each 16 rows of 16 words."""
+"""Intel's AMX: a block of bfloat16 or byte products in eight tile registers, each 16 rows of 16 words."""
 
 import ctypes
 import sys
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -11,8 +12,9 @@ from numba.core import cgutils, types
 
 from conbrio.core import processor
 from conbrio.core.compilation import inline
-from conbrio.core.lanes import Definition, address, call, instruction
+from conbrio.core.lanes import Definition, address, call, instruction, prefetch
 from conbrio.core.memory import Array
+from conbrio.dense.operands import Ahead, per_word
 
 TILE = ir.IntType(8)
 ARCH_PRCTL, REQUEST_PERMISSION, TILE_DATA = 158, 0x1023, 18
@@ -26,7 +28,7 @@ def available() -> bool:
     """Whether the CPU has the units, and Linux, which must be asked once a process, lets us use them."""
     return (
         sys.platform == "linux"
-        and {"amx-tile", "amx-bf16"} <= processor.features()
+        and {"amx-tile", "amx-bf16", "amx-int8"} <= processor.features()
         and ctypes.CDLL(None).syscall(*map(ctypes.c_long, (ARCH_PRCTL, REQUEST_PERMISSION, TILE_DATA))) == 0
     )
 
@@ -37,18 +39,23 @@ def configure() -> None:
 
 
 @inline
-def multiply(left: Array, row: int, right: Array, panel: int, words: int, sums: Array) -> None:
+def multiply(left: Array, row: int, right: Array, panel: int, words: int, sums: Array, ahead: Ahead) -> None:
     """Tiles 0 to 3 hold the quarters of `sums`; 4 and 5 the halves of the left operand; 6 and 7 those of the right."""
+    packed, turns = per_word(left), (words + 15) // 16
     _zero(0), _zero(1), _zero(2), _zero(3)
-    for word in range(0, words, 16):
-        _load(4, left, (row, 2 * word))
+    for turn in range(turns):
+        word = 16 * turn
+        _load(4, left, (row, word * packed))
         _load(6, right, (panel, word, 0))
-        _dot(0, 4, 6)
-        _load(7, right, (panel, word, 32))
-        _dot(1, 4, 7)
-        _load(5, left, (row + 16, 2 * word))
-        _dot(2, 5, 6)
-        _dot(3, 5, 7)
+        _dot(left, 0, 4, 6)
+        _load(7, right, (panel, word, 16 * packed))
+        _dot(left, 1, 4, 7)
+        _load(5, left, (row + 16, word * packed))
+        _dot(left, 2, 5, 6)
+        _dot(left, 3, 5, 7)
+        for start, size in ahead:
+            for offset in range(64 * turn, size, 64 * turns):
+                prefetch(start + offset)
     _store(0, sums, (0, 0)), _store(1, sums, (0, 16)), _store(2, sums, (16, 0)), _store(3, sums, (16, 16))
 
 
@@ -60,11 +67,11 @@ def _configure(_: Any, shapes: Any) -> Definition:
     return types.none(shapes), generate
 
 
-def _on_tiles(name: str, *tiles: Any) -> Definition:
+def _on_tiles(name: str, *tiles: Any) -> Callable[..., None]:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         call(builder, name, ir.VoidType(), *(TILE(tile.literal_value) for tile in tiles))
 
-    return types.none(*tiles), generate
+    return generate
 
 
 def _on_memory(name: str, tile: Any, array: Any, index: Any) -> Definition:
@@ -80,12 +87,13 @@ def _on_memory(name: str, tile: Any, array: Any, index: Any) -> Definition:
 
 @instruction
 def _zero(_: Any, tile: Any) -> Definition:
-    return _on_tiles("llvm.x86.tilezero", tile)
+    return types.none(tile), _on_tiles("llvm.x86.tilezero", tile)
 
 
 @instruction
-def _dot(_: Any, total: Any, left: Any, right: Any) -> Definition:
-    return _on_tiles("llvm.x86.tdpbf16ps", total, left, right)
+def _dot(_: Any, operand: Any, total: Any, left: Any, right: Any) -> Definition:
+    name = "llvm.x86.tdpbsud" if operand.dtype.bitwidth == 8 else "llvm.x86.tdpbf16ps"
+    return types.none(operand, total, left, right), _on_tiles(name, total, left, right)
 
 
 @instruction

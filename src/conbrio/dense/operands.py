@@ -2,11 +2,11 @@
 
 Everything is padded with zeros to blocks of 32 x 32. In a product, the left operand is a matrix of plain rows, and the
 right one is cut into panels 32 columns wide: an array of (panel, word, 32) four-byte words. A word is one float32, or
-two bfloat16 that are neighbours along the summed axis, as the dot-product instructions want them. Rows and panels are
-thus each other's transposes, word for word.
+two bfloat16 or four bytes that are neighbours along the summed axis, as the dot-product instructions want them. Rows
+and panels are thus each other's transposes, word for word.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -30,6 +30,13 @@ from conbrio.core.memory import Array
 
 BLOCK = 32
 HALF_ULP = 0x8000  # added to a float32's bits, it makes cutting them to bfloat16 round to nearest
+
+Ahead = tuple[tuple[int, int], ...]  # four stretches of memory that are needed next, each an address and a size
+
+
+class Units(NamedTuple):
+    rows: Array
+    size: int
 
 
 @inline

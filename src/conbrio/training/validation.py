@@ -19,7 +19,7 @@ def probabilities(X: Any, estimator: Any = None, *, reset: bool = False) -> Floa
         table = check_array(X, **options) if estimator is None else validate_data(estimator, X, reset=reset, **options)
     for run in pieces(*table.shape):
         piece = _dense(table[run])
-        if not (piece.min() >= -SLACK and piece.max() <= 1 + SLACK):
+        if not _in_range(piece):
             check_finite(piece, run.start)
             _refuse_range(piece, run.start)
     if isinstance(table, np.ndarray) and table.dtype == np.float32 and table.flags.c_contiguous:
@@ -32,6 +32,13 @@ def check_finite(piece: Array, first_row: int) -> None:
         row, column = np.argwhere(~np.isfinite(piece))[0]
         what = "NaN" if np.isnan(piece[row, column]) else "infinity"
         raise InputError(f"X[{first_row + row}, {column}] is {what}. Fill it in, or leave that row out.")
+
+
+def _in_range(piece: Array) -> bool:
+    # Read as unsigned integers, negative floats and NaN lie above 1 too, so one pass settles the usual case.
+    if piece.dtype == np.float32 and piece.view(np.uint32).max() <= np.float32(1).view(np.uint32):
+        return True
+    return bool(piece.min() >= -SLACK and piece.max() <= 1 + SLACK)
 
 
 def _refuse_range(piece: Array, first_row: int) -> None:
