@@ -37,6 +37,7 @@ class Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, Sa
     layers_: list[RBM]
     seed_: int
     data_digest_: str | None
+    prototypes_: Floats  # only from `conbrio train`
 
     @abstractmethod
     def _plan(self, rows: int, n_visible: int, seed: int) -> list[Settings]:
@@ -67,6 +68,7 @@ class Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, Sa
         if earlier:
             plan, states = self._resumable(earlier, plan, digest)
         self.seed_, self.data_digest_ = seed, digest
+        self.__dict__.pop("prototypes_", None)
         return self._train(data, plan, states, store)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
@@ -133,18 +135,21 @@ class Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, Sa
     ) -> Floats:
         """Generate patterns: an independent Gibbs chain for each in the top RBM, then one sampled pass down.
 
-        The chains start from the rows of `start`, taken in turn, or else from the top's hidden biases. The result holds
-        the visible units' probabilities, or with `binary` their sampled states.
+        The chains start from the rows of `start`, taken in turn, or else from the model's `prototypes_` or the top's
+        hidden biases. The result holds the visible units' probabilities, or with `binary` their sampled states.
+
+        Long chains give the model's own distribution. After CD-1 that is often unlike the data; ten steps from a
+        `start` show what it has learned near them.
         """
         draws, gibbs_steps = settings.whole("draws", draws), settings.whole("gibbs_steps", gibbs_steps, most=10**9)
         layers, seed = self._load(None, draws), random.settle_seed(random_state)
         top = layers[-1]
         check_fits(4 * draws * (layers[0].n_visible + top.n_visible + 3 * top.n_hidden), f"{draws:,} samples")
-        if start is None:
+        if start is None and not len(getattr(self, "prototypes_", ())):
             noise = random.generator(seed, Stream.START).random((draws, top.n_hidden), np.float32)
             first = top.down(noise < expit(self.layers_[-1].intercept_hidden_))
         else:
-            first = probabilities(start, self)[:draws]
+            first = (self.prototypes_ if start is None else probabilities(start, self))[:draws]
             first = (inference.through(first, layers[:-1]) if layers[1:] else first)[np.arange(draws) % len(first)]
         return inference.sample(layers, first, gibbs_steps, seed, binary)
 

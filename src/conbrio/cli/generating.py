@@ -26,7 +26,9 @@ def sample(
         ),
     ] = None,
     draws: Annotated[int, Option(metavar="N", help="How many patterns to generate.")] = 64,
-    gibbs_steps: Annotated[int, Option(metavar="N", help="The length of each chain in the top RBM.")] = 1000,
+    gibbs_steps: Annotated[
+        int | None, Option(metavar="N", help="The length of each chain. By default 1000, or 10 for a picture.")
+    ] = None,
     start: Annotated[Path | None, Option(metavar="DATA", help="Start the chains from these patterns.")] = None,
     binary: Annotated[bool, Option("--binary", help="Give the visible units' states, not probabilities.")] = False,
     image_shape: options.ImageShape = None,
@@ -52,6 +54,8 @@ def sample(
         raise InputError(f"A picture holds up to {MOST_PICTURED:,} samples. Write more to .npy, .csv or .mat.")
     layout = mosaic.layout_of(parts, options.parse_shape(image_shape))
     first = inputs.read_for(parts, start)[0] if start else None
+    if gibbs_steps is None:
+        gibbs_steps = 10 if pictured else 1000
     samples = parts.net.sample(draws, gibbs_steps=gibbs_steps, start=first, binary=binary, random_state=seed)
     if pictured:
         with whole_file(output) as file:
@@ -59,7 +63,8 @@ def sample(
     else:
         values = parts.scaler.inverse_transform(samples) if parts.scaler else samples
         writing.write_matrix(output, [values], (draws, parts.sizes[0]), name="samples")
-    answer(json, {"draws": draws, "seed": seed, "output": output}, f"Wrote {draws:,} samples to {output}")
+    facts = {"draws": draws, "gibbs_steps": gibbs_steps, "seed": seed, "output": output}
+    answer(json, facts, f"Wrote {draws:,} samples, each after {gibbs_steps:,} Gibbs steps, to {output}")
 
 
 def report(

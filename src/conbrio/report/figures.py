@@ -16,13 +16,14 @@ from conbrio.analysis.receptive_fields import receptive_fields
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array, Floats
 from conbrio.core.pictures import ImageLayout
-from conbrio.core.random import Seed
+from conbrio.core.random import Seed, settle_seed
 from conbrio.report import mosaic
 from conbrio.workflows import readouts
 from conbrio.workflows.models import Parts
 
 Shape = tuple[int, ...] | None
 
+CHAIN_STEPS = 3, 10, 100, 1000
 MOST_CLASSES = 40
 LABEL_LENGTH = 24
 
@@ -62,18 +63,26 @@ def plot_reconstructions(model: Any, X: Any, *, shape: Shape = None) -> Figure:
 
 
 def draw_reconstructions(parts: Parts, inputs: Floats, layout: ImageLayout | None) -> Figure:
-    patterns = inputs[np.linspace(0, len(inputs) - 1, mosaic.across(layout)).astype(int)]
+    patterns = _spread(inputs, layout)
     lines = [patterns, *(parts.net.reconstruct(patterns, layer) for layer in range(1, len(parts.sizes)))]
     return mosaic.draw(np.concatenate(lines), layout)
 
 
-def plot_samples(model: Any, samples: Array | None = None, *, random_state: Seed = 0, shape: Shape = None) -> Figure:
-    """Patterns that the net generates: `samples` as `sample` gave them, or some new ones."""
+def plot_samples(model: Any, X: Any = None, *, random_state: Seed = 0, shape: Shape = None) -> Figure:
+    """Gibbs chains, one a column, after each of CHAIN_STEPS steps. They start from patterns in `X`, if it is given."""
     parts = Parts.of(model)
     layout = mosaic.layout_of(parts, shape)
-    if samples is None:
-        samples = parts.net.sample(3 * mosaic.across(layout), random_state=random_state)
-    return mosaic.draw(samples, layout)
+    return mosaic.draw(
+        np.concatenate(chains(parts, None if X is None else parts.inputs(X), layout, random_state)), layout
+    )
+
+
+def chains(parts: Parts, inputs: Floats | None, layout: ImageLayout | None, random_state: Seed) -> list[Floats]:
+    start, seed = None if inputs is None else _spread(inputs, layout), settle_seed(random_state)
+    return [
+        parts.net.sample(mosaic.across(layout), gibbs_steps=steps, start=start, random_state=seed)
+        for steps in CHAIN_STEPS
+    ]
 
 
 def plot_layer_errors(model: Any) -> Figure:
@@ -123,6 +132,10 @@ def draw_confusions(scores: dict[str, Any], classes: Array) -> Figure:
     if len(shown) < len(names):
         axes.set_title(f"the {len(shown)} most confused of {len(names):,} classes")
     return figure
+
+
+def _spread(inputs: Floats, layout: ImageLayout | None) -> Floats:
+    return inputs.take(np.linspace(0, len(inputs) - 1, mosaic.across(layout)).astype(int), axis=0)
 
 
 def _stored_evaluation(parts: Parts) -> dict[str, Any]:

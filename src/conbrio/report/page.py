@@ -13,6 +13,7 @@ import conbrio
 from conbrio.core import random
 from conbrio.core.files import PathLike, check_writable, whole_file
 from conbrio.core.memory import Floats
+from conbrio.formats.phrases import listed
 from conbrio.report import figures, mosaic
 from conbrio.workflows import readouts
 from conbrio.workflows.models import Parts
@@ -49,7 +50,7 @@ def write_page(
     net, readout, model = parts.net, parts.readout, parts.pipeline()
     layout = mosaic.layout_of(parts, shape)
     seed = random.settle_seed(random_state)
-    samples = net.sample(3 * mosaic.across(layout), random_state=seed)
+    samples = figures.chains(parts, X, layout, seed)
     sections: dict[str, list[Picture]] = {}
 
     if any(len(rbm.error_curve_) for rbm in net.layers_):
@@ -66,12 +67,14 @@ def write_page(
     sections["Reconstructions"] = [
         _picture(
             f"{source}. Below them is what comes back from each hidden layer in turn.",
-            figures.draw_reconstructions(parts, _noisy(samples, seed) if X is None else X, layout),
+            figures.draw_reconstructions(parts, _noisy(samples[0], seed) if X is None else X, layout),
         )
     ]
     sections["Samples"] = [
         _picture(
-            "Each is a Gibbs chain of its own in the top RBM, passed down to the inputs.", mosaic.draw(samples, layout)
+            f"Gibbs chains in the top RBM, passed down to the inputs after {listed(figures.CHAIN_STEPS)} steps. "
+            "CD-1 shapes a model only near its data, so long chains may drift away from it.",
+            mosaic.draw(np.concatenate(samples), layout),
         )
     ]
 

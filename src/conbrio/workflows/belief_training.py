@@ -13,6 +13,7 @@ from conbrio.preparation.scaling import UnitScaler
 from conbrio.training.checkpoint import Checkpoint
 from conbrio.workflows import inputs, readouts
 from conbrio.workflows.models import Parts, is_matlab, save
+from conbrio.workflows.prototypes import prototypes
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +62,7 @@ def train(
         log.info(f"Resuming from {source}." if source else "There is no run to resume, so this one starts afresh.")
     try:
         net.fit(X, checkpoint=checkpoint, resume=resume)
+        net.prototypes_ = prototypes(X, net.seed_)
         readout = None
         if data.y is not None:
             log.info("Fitting the readout.")

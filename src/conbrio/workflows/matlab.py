@@ -29,6 +29,8 @@ def transpose_images(net: RBM | DBN) -> None:
     rbm, order = net.layers_[0], _transposition(net.n_features_in_)
     for name in "components_", "components_velocity_", "intercept_visible_", "visible_velocity_":
         setattr(rbm, name, getattr(rbm, name).take(order, axis=-1))
+    if hasattr(net, "prototypes_"):
+        net.prototypes_ = net.prototypes_.take(order, axis=-1)
 
 
 def expects_transposes(net: RBM | DBN, images: Floats) -> bool:
