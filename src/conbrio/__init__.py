@@ -6,16 +6,20 @@ Names are imported when they are first used, so that `import conbrio` is instant
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from conbrio.core.version import VERSION
+
+__version__ = VERSION
 
 _HOMES = {
     "ConbrioError": "core.errors",
     "DBN": "belief.dbn",
+    "DataBlock": "parallel.data_block",
     "Dataset": "formats.dataset",
     "DivergenceError": "core.errors",
     "InputError": "core.errors",
     "LinearReadout": "belief.readout",
     "RBM": "belief.rbm",
+    "Team": "parallel.team",
     "UnitScaler": "preparation.scaling",
     "fetch_mnist": "datasets.mnist",
     "load": "workflows.models",
@@ -36,6 +40,8 @@ if TYPE_CHECKING:
     from conbrio.datasets.mnist import fetch_mnist as fetch_mnist
     from conbrio.formats.dataset import Dataset as Dataset
     from conbrio.formats.reading import read_data as read_data
+    from conbrio.parallel.data_block import DataBlock as DataBlock
+    from conbrio.parallel.team import Team as Team
     from conbrio.preparation.scaling import UnitScaler as UnitScaler
     from conbrio.workflows.models import load as load
     from conbrio.workflows.models import save as save

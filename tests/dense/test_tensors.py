@@ -20,8 +20,10 @@ def train(parameters, device="cpu", number=lambda value: value):
     )
     rule = cd.Rule(10, 2, Pace(number(0.1), number(0.5), number(0.01)), 0.1, 0.1, (1, 2))
     totals = engine.buffer(np.zeros((*parameters.weights.shape[:-2], 3)))
-    engine.run(cd.learn, rbm, chain, rule, engine.table(DATA), engine.buffer(np.arange(25)), number(4), totals)
-    return rbm.parameters[0], totals
+    engine.run(
+        cd.learn_alone, cd.Run(rbm, chain, rule, engine.table(DATA), totals), engine.buffer(np.arange(25)), number(4)
+    )
+    return rbm.weights, totals
 
 
 def test_a_leading_axis_trains_several_nets_at_once():

@@ -10,6 +10,7 @@ from conbrio.core.compilation import kernel
 from conbrio.core.memory import Array, Floats, map_rows
 from conbrio.dense.engines import Hardware
 from conbrio.dense.operations import NO_SAMPLE, Batch, Buffer, Link, Operations, Parameters, Units
+from conbrio.parallel.team import Team
 
 ROWS = 256  # at a time, so that they stay in the cache
 STRETCH_WORK = 1 << 33  # multiplications between returns to Python, where Ctrl-C is seen
@@ -72,6 +73,18 @@ class Layer:
         first, turn = Batch(self._rows, first_row, first_pass, key or NO_KEY), 0 if key else NO_SAMPLE
         engine.run(_bounce, links, layers, engine.table(source), order, target, first, passes, turn)
         return engine.array(target)
+
+
+def spread_up(table: Floats, layer: Layer, team: Team) -> Floats:
+    """A layer's probabilities for every row, each member of the team computing a share."""
+
+    def follow(rows: Array) -> Array:
+        hidden, share = np.empty((len(rows), layer.n_hidden), np.float32), team.share(len(rows))
+        hidden[share] = layer.up(rows[share])
+        team.gather_shares(hidden)
+        return hidden
+
+    return map_rows(follow, table, layer.n_hidden)
 
 
 def through(table: Array, up: Sequence[Layer] = (), down: Sequence[Layer] = ()) -> Floats:

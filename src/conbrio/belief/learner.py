@@ -12,6 +12,7 @@ from conbrio.core.errors import DivergenceError
 from conbrio.core.memory import Array, Floats, check_fits
 from conbrio.dense.engines import Hardware
 from conbrio.dense.operations import Pace, Parameters, Phases
+from conbrio.parallel.team import Team
 
 BYTES_PER_WEIGHT = 40  # the weights and velocities, in the estimator, the engine and a checkpoint
 BYTES_PER_ACTIVITY = 28
@@ -53,6 +54,7 @@ class State:
     batch_error_curve: Array = field(default_factory=lambda: np.zeros(0))
     activity_curve: Array = field(default_factory=lambda: np.zeros(0))
     seconds: float = 0.0
+    communication_seconds: float = 0.0  # of those, on average over the ranks
 
     @property
     def parameters(self) -> Parameters:
@@ -77,11 +79,12 @@ def initial_state(settings: Settings, n_visible: int) -> State:
 
 
 class Learner:
-    def __init__(self, settings: Settings, state: State, data: Floats, hardware: Hardware) -> None:
+    def __init__(self, settings: Settings, state: State, data: Floats, hardware: Hardware, team: Team) -> None:
+        self._team = team
         self._settings, self._state, self._rows = settings, replace(state), len(data)
         self._n_hidden, self._n_visible = state.components.shape
         self._engine = engine = hardware.engine(
-            settings.precision, min(settings.batch_size, len(data)), state.components.size
+            settings.precision, -(-settings.batch_size // team.size), state.components.size
         )
         self._rbm = engine.connect(
             state.parameters,
@@ -94,6 +97,7 @@ class Learner:
         )
         self._data, self._key = engine.table(data), random.key(settings.seed, Stream.TRAINING)
         self._begin_epoch()
+        cd.compile_for(engine, team, self._run, self._order)
 
     @property
     def epoch(self) -> int:
@@ -111,21 +115,26 @@ class Learner:
 
     def advance(self, steps: int) -> tuple[int, float]:
         state, size, started = self._state, self._settings.batch_size, time.perf_counter()
+        waited = self._team.seconds_waited
         order = self._order[state.epoch_rows : state.epoch_rows + steps * size]
-        self._engine.run(cd.learn, self._rbm, self._chain, self._rule, self._data, order, state.n_steps, self._totals)
+        cd.learn(self._engine, self._team, self._run, order, state.n_steps)
         steps = -(-len(order) // size)
         state.n_steps += steps
         state.epoch_rows += len(order)
         if state.epoch_rows == self._rows:
             self._end_epoch()
-        if state.n_steps > steps:  # the first call may have compiled
-            state.seconds += time.perf_counter() - started
+        times = np.array([time.perf_counter() - started, self._team.seconds_waited - waited]) / self._team.size
+        self._team.sum(times)
+        state.seconds += float(times[0])
+        state.communication_seconds += float(times[1])
         return steps, len(order) * state.components.size
 
     def state(self) -> State:
         self._check_finite()
+        with self._engine.on_host(self._rbm.velocities) as shares:
+            self._team.gather_shares(shares)
         parameters, velocities = self._engine.parameters(self._rbm)
-        state = replace(self._state, epoch_totals=self._engine.array(self._totals).astype(np.float64))
+        state = replace(self._state, epoch_totals=self._engine.array(self._run.totals).astype(np.float64))
         state.components, state.intercept_visible, state.intercept_hidden = parameters
         state.components_velocity, state.visible_velocity, state.hidden_velocity = velocities
         return state
@@ -136,12 +145,13 @@ class Learner:
             random.generator(s.seed, Stream.ORDER, self.epoch).shuffle(order)
         pace = Pace(s.learning_rate, s.initial_momentum if self.epoch < s.initial_epochs else s.momentum, s.weight_cost)
         target = 1.0 if s.sparsity_target is None else s.sparsity_target
-        self._rule = cd.Rule(s.batch_size, s.gibbs_steps, pace, target, s.sparsity_rate, self._key)
-        self._order, self._totals = self._engine.buffer(order), self._engine.buffer(self._state.epoch_totals.copy())
+        rule = cd.Rule(s.batch_size, s.gibbs_steps, pace, target, s.sparsity_rate, self._key)
+        self._order, totals = self._engine.buffer(order), self._engine.buffer(self._state.epoch_totals.copy())
+        self._run = cd.Run(self._rbm, self._chain, rule, self._data, totals)
 
     def _end_epoch(self) -> None:
         self._check_finite()
-        state, (error, batch_error, activity) = self._state, self._engine.array(self._totals)
+        state, (error, batch_error, activity) = self._state, self._engine.array(self._run.totals)
         state.error_curve = np.append(state.error_curve, error / (self._rows * self._n_visible))
         state.batch_error_curve = np.append(state.batch_error_curve, batch_error)
         state.activity_curve = np.append(state.activity_curve, activity / (self._rows * self._n_hidden))

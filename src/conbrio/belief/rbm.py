@@ -48,7 +48,7 @@ class RBM(Stack):
     error_curve_ : each epoch's mean squared reconstruction error.
     activity_curve_ : each epoch's mean hidden probability.
     settings_ : the settings as they were used, with each "auto" and the seed decided.
-    seconds_ : the time spent training.
+    seconds_, communication_seconds_ : the time spent training, and the part of it that ranks spent communicating.
     """
 
     components_: Floats
@@ -58,6 +58,7 @@ class RBM(Stack):
     batch_error_curve_: Array
     activity_curve_: Array
     seconds_: float
+    communication_seconds_: float
 
     def __init__(
         self,

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from abc import ABC, abstractmethod
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,18 +12,18 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from conbrio.belief import inference
-from conbrio.belief.learner import Learner, Settings, State, check_size, initial_state
+from conbrio.belief import inference, layerwise
+from conbrio.belief.learner import Settings, State
 from conbrio.belief.streams import Stream
 from conbrio.core import random, settings
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike
 from conbrio.core.memory import Floats, check_fits, pieces
-from conbrio.core.saving import Saveable
-from conbrio.dense.engines import Hardware
-from conbrio.training import loop
+from conbrio.core.saving import LOCAL_SETTINGS, Saveable
+from conbrio.core.version import VERSION
+from conbrio.dense.engines import FUSED_DEVICES, Hardware
+from conbrio.parallel.team import Team
 from conbrio.training.checkpoint import Checkpoint, fingerprint
-from conbrio.training.progress import Progress
 from conbrio.training.validation import probabilities
 
 if TYPE_CHECKING:
@@ -48,45 +49,59 @@ class Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, Sa
         """Take on the layers that have been trained so far."""
 
     def fit(
-        self, X: Any, y: Any = None, *, checkpoint: PathLike | Checkpoint | None = None, resume: bool = False
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        team: Team | None = None,
+        checkpoint: PathLike | Checkpoint | None = None,
+        resume: bool = False,
     ) -> Self:
         """Train each layer in turn, from the bottom, on the probabilities that the one below gives for `X`.
+
+        With a `team`, every member passes the whole of `X`, takes a share of each batch, and ends with the same net.
 
         With `checkpoint`, that model file is written every few seconds and when the run is interrupted. With `resume`
         too, training goes on from it, if it exists, to the same arrays as an unbroken run.
         """
         if resume and checkpoint is None:
             raise InputError("resume=True needs checkpoint=, the file to resume from.")
-        store = checkpoint if checkpoint is None or isinstance(checkpoint, Checkpoint) else Checkpoint(checkpoint)
-        data = probabilities(X, self, reset=True)
-        digest = fingerprint(data) if store else None
+        team, data = team or Team(), probabilities(X, self, reset=True)
+        digest = fingerprint(data) if checkpoint or team.size > 1 else None
+        self._agree(team, {"the data": digest, "checkpointing": bool(checkpoint), "resuming": resume})
+        store = Checkpoint(checkpoint, team) if isinstance(checkpoint, str | os.PathLike) else checkpoint
         stored = store.read(type(self).__name__) if store and resume else None
         earlier = type(self).from_step(stored) if stored else None
-        seed = earlier.seed_ if earlier and self.random_state is None else random.settle_seed(self.random_state)
-        plan = self._plan(len(data), data.shape[1], seed)
+        seed = earlier.seed_ if earlier and self.random_state is None else self._settle_seed(team)
+        plan = team.on_lead(lambda: self._plan(len(data), data.shape[1], seed))
         states: list[State] = []
         if earlier:
-            plan, states = self._resumable(earlier, plan, digest)
+            if earlier.data_digest_ != digest:
+                raise InputError("Cannot resume: the saved run was not made with a checkpoint on this data.")
+            saved = [(rbm.settings_, rbm._state()) for rbm in earlier.layers_]
+            plan, states = layerwise.resumable(saved, plan, self.get_params()["precision"] == "auto")
         self.seed_, self.data_digest_ = seed, digest
         self.__dict__.pop("prototypes_", None)
-        return self._train(data, plan, states, store)
+        return self._train(data, plan, states, team, store)
 
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any = None, *, team: Team | None = None) -> Self:
         """Train each layer, from the bottom, for one more epoch on `X`."""
-        fitted = self.__sklearn_is_fitted__()
+        team, fitted = team or Team(), self.__sklearn_is_fitted__()
         data = probabilities(X, self, reset=not fitted)
+        states = [rbm._state() for rbm in self.layers_] if fitted else []
+        if team.size > 1:
+            weights = [fingerprint(state.components) for state in states]
+            self._agree(team, {"the data": fingerprint(data), "the weights so far": weights})
         if not fitted:
-            self.seed_ = random.settle_seed(self.random_state)
-        self.data_digest_ = None
-        plan = self._plan(len(data), data.shape[1], self.seed_)
-        states = (
-            [replace(rbm._state(), epoch_rows=0, epoch_totals=np.zeros(3)) for rbm in self.layers_] if fitted else []
-        )
+            self.seed_ = self._settle_seed(team)
+        plan = team.on_lead(lambda: self._plan(len(data), data.shape[1], self.seed_))
         if any(len(state.components) != layer.n_hidden for state, layer in zip(states, plan, strict=False)):
             raise InputError("The layer sizes have changed since the last fit. Call fit to start again.")
         done = [len(state.error_curve) for state in states] + [0] * len(plan)
         plan = [replace(layer, epochs=epochs + 1) for layer, epochs in zip(plan, done, strict=False)]
-        return self._train(data, plan, states[: len(plan)], None)
+        states = [replace(state, epoch_rows=0, epoch_totals=np.zeros(3)) for state in states[: len(plan)]]
+        self.data_digest_ = None
+        return self._train(data, plan, states, team, None)
 
     def is_trained(self) -> bool:
         """Whether every layer has had all its epochs, as it has not after an interruption."""
@@ -153,59 +168,31 @@ class Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, Sa
             first = (inference.through(first, layers[:-1]) if layers[1:] else first)[np.arange(draws) % len(first)]
         return inference.sample(layers, first, gibbs_steps, seed, binary)
 
-    def _train(self, data: Floats, plan: list[Settings], states: list[State], store: Checkpoint | None) -> Self:
-        hardware, rows = self._hardware(), len(data)
-        widths = [data.shape[1], *(layer.n_hidden for layer in plan)]
-        work = 0
-        for depth, layer in enumerate(plan):
-            check_size(layer, widths[depth])
-            done = len(states[depth].error_curve) * rows + states[depth].epoch_rows if depth < len(states) else 0
-            work += (layer.epochs * rows - done) * widths[depth] * layer.n_hidden
-        with Progress(work, self.verbose) as progress:
-            for depth, layer in enumerate(plan):
-                if depth:
-                    data = inference.through(data, [inference.Layer(states[depth - 1].parameters, hardware, rows)])
-                if depth == len(states):
-                    states.append(initial_state(layer, widths[depth]))
-                learner = Learner(layer, states[depth], data, hardware)
+    def _agree(self, team: Team, facts: dict[str, object]) -> None:
+        if team.size > 1:
+            shared = {name: repr(value) for name, value in self.get_params().items() if name not in LOCAL_SETTINGS}
+            if isinstance(self.random_state, np.random.RandomState):
+                del shared["random_state"]  # the lead's is used
+            fused = self.device in FUSED_DEVICES  # the engines lay their weights out differently
+            team.agree({"conbrio's version": VERSION, "using the CPU's kernels": fused} | shared | facts)
 
-                def keep(depth: int = depth, learner: Learner = learner) -> None:
-                    states[depth] = learner.state()
-                    self._keep(plan, states)
-                    if store:
-                        store.write(self.to_step())
+    def _settle_seed(self, team: Team) -> int:
+        return team.on_lead(lambda: random.settle_seed(self.random_state))
 
-                name = f"Layer {depth + 1}/{len(plan)} ({widths[depth]}-{layer.n_hidden})"
-                loop.run(learner, f"{name}: ", progress, store, keep)
-                if layer.epochs:
-                    state = states[depth]
-                    progress.say(
-                        f"{name}: {layer.epochs} epochs in {state.seconds:.1f} s (batches of {layer.batch_size}, "
-                        f"{layer.precision}), reconstruction error {state.error_curve[-1]:.4f}"
-                    )
+    def _train(
+        self, data: Floats, plan: list[Settings], states: list[State], team: Team, store: Checkpoint | None
+    ) -> Self:
+        def keep(states: list[State]) -> None:
+            self._keep(plan, states)
+            if store:
+                store.write(self.to_step())
+
+        hardware, is_due = (
+            self._hardware()._replace(neighbours=team.neighbours),
+            store.is_due if store else lambda: False,
+        )
+        layerwise.train(data, plan, states, hardware, team, verbose=self.verbose, keep=keep, is_due=is_due)
         return self
-
-    def _resumable(self, earlier: Self, plan: list[Settings], digest: str | None) -> tuple[list[Settings], list[State]]:
-        """The plan, and those of an earlier run's layers that an unbroken run would pass through."""
-        if earlier.data_digest_ != digest:
-            raise InputError("Cannot resume: the saved run was not made with a checkpoint on this data. Start afresh.")
-        states = []
-        for depth, rbm in enumerate(earlier.layers_[: len(plan)]):
-            if self.get_params()["precision"] == "auto":  # which another machine may have decided otherwise
-                plan[depth] = replace(plan[depth], precision=rbm.settings_["precision"])
-            for name, value in asdict(plan[depth]).items():
-                if name != "epochs" and value != rbm.settings_[name]:
-                    raise InputError(
-                        f"Cannot resume: layer {depth + 1} was trained with {name} {rbm.settings_[name]}, not {value}. "
-                        "Give the same settings, or start afresh."
-                    )
-            states.append(state := rbm._state())
-            begun = len(state.error_curve) + (state.epoch_rows > 0)
-            if begun > plan[depth].epochs:
-                raise InputError(f"Cannot resume: layer {depth + 1} is already in epoch {begun}. Ask for no fewer.")
-            if len(state.error_curve) < plan[depth].epochs:
-                break  # it will learn more, so the layers above must start again
-        return plan, states
 
     def _load(self, layer: int | None, rows: int) -> list[inference.Layer]:
         check_is_fitted(self)

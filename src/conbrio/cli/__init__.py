@@ -4,7 +4,7 @@ import io
 import os
 import signal
 import sys
-from typing import Annotated, cast
+from typing import Annotated, NoReturn, cast
 
 import typer
 
@@ -12,6 +12,8 @@ import conbrio
 from conbrio.cli import applying, generating, setup, training
 from conbrio.cli.terminal import complain
 from conbrio.core.errors import ConbrioError, InputError
+
+INTERRUPTED = 130
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(training.demo)
@@ -43,8 +45,25 @@ def main() -> None:
     try:
         app(prog_name="conbrio")
     except ConbrioError as error:
-        complain(str(error))
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        _fail(2 if isinstance(error, InputError) else 1, str(error))
     except MemoryError:
-        complain("Out of memory. Use smaller layers or batches, or give large data as a .npy file.")
-        sys.exit(1)
+        _fail(1, "Out of memory. Use smaller layers or batches, or give large data as a .npy file.")
+    except SystemExit as ending:
+        if ending.code == INTERRUPTED:
+            _fail(INTERRUPTED, None)
+        raise
+
+
+def _fail(status: int, message: str | None) -> NoReturn:
+    """Say it once, however many ranks there are."""
+    from conbrio.parallel.job import Job
+
+    def explain(who: str) -> None:
+        if message or who:
+            complain(f"On {who}: {message or 'interrupted.'}" if who else str(message))
+
+    if Job.joined:
+        Job.joined.fail(status, explain)
+    else:
+        explain("")
+    sys.exit(status)

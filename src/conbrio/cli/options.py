@@ -18,6 +18,8 @@ ImageShape = Annotated[str | None, Option(metavar="HxW", help="How to draw a row
 Seed = Annotated[int | None, Option(metavar="N", help="Fixes every random draw.")]
 Threads = Annotated[int | None, Option(metavar="N", help="The most threads to use. By default, every core.")]
 Device = Annotated[str, Option(metavar="NAME", help="auto or cpu; or a PyTorch device, such as cuda or mps.")]
+Ranks = Annotated[int | None, Option(metavar="N", help="Share the work among N MPI processes on this machine.")]
+Mpi = Annotated[bool, Option("--mpi", help="Share the work among the processes that mpiexec or srun started.")]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", callback=show_messages, help="Show no progress or messages.")]
 

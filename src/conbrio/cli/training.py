@@ -13,6 +13,7 @@ from typer import Option
 
 import conbrio
 from conbrio.cli import options
+from conbrio.cli.ranks import assemble
 from conbrio.cli.terminal import answer, check_output
 from conbrio.core.errors import InputError
 
@@ -60,17 +61,20 @@ def belief_net(
     seed: options.Seed = None,
     threads: options.Threads = None,
     device: options.Device = "auto",
+    ranks: options.Ranks = None,
+    mpi: options.Mpi = False,
     json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
-    check_output(output, data, labels, test, test_labels)
+    team = assemble(ranks, mpi)
+    team.on_lead(lambda: check_output(output, data, labels, test, test_labels))
     if test_labels and not test:
         raise InputError("--test-labels needs --test, the data that they belong to.")
     from conbrio.belief.dbn import LAYER_SETTINGS
     from conbrio.core.pictures import checked_layout
     from conbrio.workflows import belief_training, inputs
 
-    belief_training.check_output(output)
+    team.on_lead(lambda: belief_training.check_output(output))
     net = conbrio.DBN() if context.info_name == "dbn" else conbrio.RBM()
     net.set_params(shuffle=shuffle, random_state=seed, threads=threads, device=device, verbose=not quiet)
     given = {name: context.params[name] for name in LAYER_SETTINGS if name != "shuffle"}
@@ -86,9 +90,10 @@ def belief_net(
     if test:
         held_out = inputs.read_and_tell(test, test_labels, None if test_labels else target, scaler=scaler)
     source = test or f"the test part of {data}"
-    parts = belief_training.train(net, scaler, examples, held_out, output, resume=resume, test_source=source)
-    facts, lines = _outcome(parts)
-    answer(json, facts | {"model": output}, *lines, f"Saved {output}")
+    parts = belief_training.train(net, scaler, examples, held_out, output, team, resume=resume, test_source=source)
+    if parts:
+        facts, lines = _outcome(parts)
+        answer(json, facts | {"ranks": team.size, "model": output}, *lines, f"Saved {output}")
 
 
 def demo(
@@ -110,7 +115,8 @@ def demo(
     examples, test = small_digits()
     inputs.tell(examples, "scikit-learn's digits")
     net = conbrio.DBN((100, 300), batch_size=25, random_state=seed, threads=threads, device=device, verbose=not quiet)
-    parts = belief_training.train(net, inputs.fit_scaler(examples), examples, test, model)
+    parts = belief_training.train(net, inputs.fit_scaler(examples), examples, test, model, conbrio.Team())
+    assert parts
     write_report(parts.pipeline(), page, test.values, title="A deep belief net on small digits")
     facts, lines = _outcome(parts)
     answer(
@@ -134,10 +140,12 @@ def _parse_each(text: str) -> Any:
 
 def _outcome(parts: Parts) -> tuple[dict[str, Any], list[str]]:
     rbms = parts.net.layers_
+    seconds = sum(rbm.seconds_ for rbm in rbms)
     facts = {
         "layers": parts.sizes,
         "seed": parts.net.seed_,
-        "seconds": sum(rbm.seconds_ for rbm in rbms),
+        "seconds": seconds,
+        "communication_share": sum(rbm.communication_seconds_ for rbm in rbms) / seconds if seconds else 0.0,
         "reconstruction_errors": [float(rbm.error_curve_[-1]) if len(rbm.error_curve_) else None for rbm in rbms],
     }
     if parts.readout is None:

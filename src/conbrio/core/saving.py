@@ -10,6 +10,8 @@ from conbrio.core.files import PathLike
 from conbrio.core.memory import Array
 from conbrio.core.model_file import Step, write_steps
 
+LOCAL_SETTINGS = "device", "threads", "verbose"  # they belong to a machine or a run, not to the model
+
 
 class Saveable:
     """Stores an estimator's settings and its fitted attributes, those whose names end in an underscore.
@@ -35,7 +37,9 @@ class Saveable:
                 arrays[key] = value
             else:
                 facts[key] = {"value": value}
-        settings = {key: getattr(self, key) for key in inspect.signature(type(self)).parameters}
+        settings = {
+            key: getattr(self, key) for key in inspect.signature(type(self)).parameters if key not in LOCAL_SETTINGS
+        }
         if isinstance(settings.get("random_state"), np.random.RandomState):
             settings["random_state"] = fitted["seed_"]
         return Step(name or kind.lower(), kind, settings, facts, arrays)

@@ -29,10 +29,10 @@ NEXT, FIRST, END, VICTIM, FINISHED, COLUMNS = 0, 16, 17, 18, 19, 48
 SPINS = 4000  # about 0.1 ms, longer than a task takes
 
 
-def available_threads() -> int:
-    """The cores that this process may use, or fewer where a process pool or a scheduler has set a limit."""
+def available_threads(processes: int = 1) -> int:
+    """This process's part of the cores that so many share, or fewer where a pool or a scheduler has set a limit."""
     limits = (os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"))
-    return max(1, min([int(joblib.cpu_count()), *(int(limit) for limit in limits if limit.isdigit())]))
+    return max(1, min([int(joblib.cpu_count()) // processes, *(int(limit) for limit in limits if limit.isdigit())]))
 
 
 @inline_methods

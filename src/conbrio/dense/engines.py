@@ -24,6 +24,7 @@ class Hardware(NamedTuple):
 
     device: str
     threads: int | None
+    neighbours: int = 1  # the ranks that share these cores
 
     def precision(self, asked: str, rows: int, weights: int) -> str:
         if settings.choice("precision", asked, PRECISIONS) != "auto":
@@ -33,7 +34,11 @@ class Hardware(NamedTuple):
 
     def engine(self, precision: str, rows: int, weights: int) -> Engine:
         """An engine for batches of up to `rows` patterns through about so many weights."""
-        most = available_threads() if self.threads is None else settings.whole("threads", self.threads, most=4096)
+        most = (
+            available_threads(self.neighbours)
+            if self.threads is None
+            else settings.whole("threads", self.threads, most=4096)
+        )
         if self.device in FUSED_DEVICES:
             threads = max(1, min(most, max(rows, 8) * weights // THREAD_WORK))
             return cast(Engine, FusedEngine(precision, threads, rows))

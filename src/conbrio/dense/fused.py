@@ -21,9 +21,9 @@ from conbrio.dense.operands import (
     store_pair,
     store_row,
 )
-from conbrio.dense.operations import NO_SAMPLE, Batch, Pace, Phases
+from conbrio.dense.operations import ACTIVITY, DIFFERENCE, NO_SAMPLE, SQUARED_DIFFERENCE, Batch, Pace, Phases
 from conbrio.dense.product import multiply, prepare
-from conbrio.dense.statistics import ACTIVITY, DIFFERENCE, SQUARED_DIFFERENCE, Statistics, collect, correlate
+from conbrio.dense.statistics import Statistics, collect, correlate
 
 TINY = 1e-22  # adding and subtracting it clears a velocity that would otherwise decay into the denormals
 
@@ -38,8 +38,10 @@ class Connection(NamedTuple):
     down: Link
     weights: Array  # (block, 32 upper units, 32 lower units), the blocks in row-major order
     velocities: Array
+    slopes: Array
     biases: Array  # the lower layer's, padded, then the upper's; the links' biases are views of it
     bias_velocities: Array
+    tallies: Array  # laid out like the biases
     statistics: Statistics
     upper_size: int
     lower_size: int
@@ -86,7 +88,7 @@ class Fused(NamedTuple):
         for task in self.worker.share(len(link.panels) * row_blocks):
             panel, top = task // row_blocks, task % row_blocks * BLOCK
             rows, column = min(BLOCK, batch.rows - top), panel * BLOCK
-            ahead = _part_of_panel(link.panels, panel + 1, task % row_blocks, row_blocks)
+            ahead = _part_of(link.panels, panel + 1, task % row_blocks, row_blocks)
             multiply(source.rows, top, rows, link.panels, panel, source.size, self.sums, ahead)
             bias, units = load(link.bias, (column,), BLOCK), arange(BLOCK) + column
             for row in range(rows):
@@ -100,18 +102,32 @@ class Fused(NamedTuple):
                     on = uniform(self.row_codes[row], unit_codes) < load(self.sums, (row,), BLOCK)
                     store_row(states.rows, top + row, column, where(on, 1.0, 0.0))
 
+    def correlate(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch) -> None:
+        self.contrast(connection, lower, upper, batch)
+        prepare(self.spare)
+        for block in self.worker.share(len(connection.weights)):
+            row, column = divmod(block, len(connection.down.panels))
+            ahead = _part_of(connection.slopes, block + 1, 0, 1)
+            correlate(connection.statistics, row, column, batch.rows, connection.slopes[block], ahead)
+
+    def move(self, connection: Connection, start: int, stop: int, patterns: int, pace: Pace) -> None:
+        for task in self.worker.share(stop - start):
+            _move_weights(connection, start + task, connection.slopes[start + task], patterns, pace)
+        self.move_biases(connection, patterns, pace)
+
     def learn(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch, pace: Pace) -> None:
         self.contrast(connection, lower, upper, batch)
         prepare(self.spare)
         for block in self.worker.share(len(connection.weights)):
-            _correlate(connection, block, batch.rows, self.sums)
+            row, column = divmod(block, len(connection.down.panels))
+            correlate(connection.statistics, row, column, batch.rows, self.sums, _to_update(connection, block))
             _move_weights(connection, block, self.sums, batch.rows, pace)
             _pack_weights(connection, block, self.spare)
         self.move_biases(connection, batch.rows, pace)
 
     def restrain(self, connection: Connection, patterns: int, target: float, rate: float) -> None:
         for _ in self.worker.share(1):
-            activity = connection.statistics.tallies[ACTIVITY, len(connection.down.bias) :]
+            activity = connection.tallies[ACTIVITY, len(connection.down.bias) :]
             if _total(activity) > target * patterns * connection.upper_size:
                 for unit in range(connection.upper_size):
                     connection.up.bias[unit] -= rate * (activity[unit] / patterns - target)
@@ -119,45 +135,45 @@ class Fused(NamedTuple):
     def record(self, connection: Connection, totals: Array) -> None:
         for _ in self.worker.share(1):
             split = len(connection.down.bias)
-            error = _total(connection.statistics.tallies[SQUARED_DIFFERENCE, :split])
+            error = _total(connection.tallies[SQUARED_DIFFERENCE, :split])
             totals[0] += error
             totals[1] += np.sqrt(error)
-            totals[2] += _total(connection.statistics.tallies[ACTIVITY, split:])
+            totals[2] += _total(connection.tallies[ACTIVITY, split:])
 
-    def pack(self, connection: Connection) -> None:
+    def refresh(self, connection: Connection) -> None:
         for block in self.worker.share(len(connection.weights)):
             _pack_weights(connection, block, self.spare)
 
     def contrast(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch) -> None:
         for panel in self.worker.share(len(connection.statistics.panels)):
-            collect(connection.statistics, panel, lower, upper, batch, self.row_codes)
+            collect(connection.statistics, connection.tallies, panel, lower, upper, batch, self.row_codes)
 
     def move_biases(self, connection: Connection, patterns: int, pace: Pace) -> None:
         free = Pace(pace.rate, pace.momentum, 0.0)
         for _ in self.worker.share(1):
             for unit in range(0, len(connection.biases), BLOCK):
-                slope = load(connection.statistics.tallies, (DIFFERENCE, unit), BLOCK)
+                slope = load(connection.tallies, (DIFFERENCE, unit), BLOCK)
                 _move(connection.biases, connection.bias_velocities, (unit,), slope, patterns, free)
 
 
 @inline
-def _part_of_panel(panels: Array, panel: int, part: int, parts: int) -> Ahead:
-    size = panels.strides[0] // (4 * parts)
-    start = locate(panels, (panel,)) + part * 4 * size
+def _part_of(array: Array, index: int, part: int, parts: int) -> Ahead:
+    size = array.strides[0] // (4 * parts)
+    start = locate(array, (index,)) + part * 4 * size
     return (start, size), (start + size, size), (start + 2 * size, size), (start + 3 * size, size)
 
 
 @inline
-def _correlate(connection: Connection, block: int, rows: int, slopes: Array) -> None:
+def _to_update(connection: Connection, block: int) -> Ahead:
+    """The memory that moving and packing a block will touch."""
     upper, lower = divmod(block, len(connection.down.panels))
     packed, size = per_word(connection.up.panels), connection.weights.strides[0]
-    ahead = (
+    return (
         (locate(connection.weights, (block,)), size),
         (locate(connection.velocities, (block,)), size),
         (locate(connection.down.panels, (lower, upper * BLOCK // packed)), size // packed),
         (locate(connection.up.panels, (upper, lower * BLOCK // packed)), size // packed),
     )
-    correlate(connection.statistics, upper, lower, rows, slopes, ahead)
 
 
 @inline

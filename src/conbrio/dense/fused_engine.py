@@ -1,6 +1,7 @@
 """The memory and the threads behind the fused operations."""
 
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from itertools import product
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from conbrio.core.compilation import kernel
 from conbrio.core.memory import Array, Floats
-from conbrio.core.threads import Crew
+from conbrio.core.threads import Crew, Worker
 from conbrio.dense.fused import Connection, Fused, Link
 from conbrio.dense.operands import BLOCK, Units, blocks, empty_panels, empty_rows, zeros
 from conbrio.dense.operations import Parameters
@@ -38,13 +39,15 @@ class FusedEngine:
             down=Link(empty_panels(lower, upper, self._dtype), biases[:split]),
             weights=weights,
             velocities=weight_velocities,
+            slopes=zeros(weight_velocities.shape, np.float32),  # costs no memory until a team writes to it
             biases=biases,
             bias_velocities=bias_velocities,
+            tallies=zeros((3, len(biases)), np.float32),
             statistics=empty_statistics(lower, upper, self._rows if velocities else 0, self._dtype != np.float32),
             upper_size=upper,
             lower_size=lower,
         )
-        self.run(_pack, connection)
+        self.run(_refresh, connection)
         return connection
 
     def parameters(self, connection: Connection) -> tuple[Parameters, Parameters]:
@@ -68,13 +71,20 @@ class FusedEngine:
     def array(self, buffer: Array) -> Array:
         return buffer
 
+    def on_host(self, buffer: Array) -> AbstractContextManager[Array]:
+        return nullcontext(buffer)
+
+    def prepare(self, rule: Any, *arguments: Any) -> None:
+        operations = Fused(Worker(np.zeros((2, 2), np.int64), 0), *self._scratch[0])
+        rule.compile(tuple(map(rule.typeof_pyval, (operations, *arguments))))
+
     def run(self, rule: Callable[..., None], *arguments: Any) -> None:
         self._crew.run(lambda worker: rule(Fused(worker, *self._scratch[worker.number]), *arguments))
 
 
 @kernel
-def _pack(fused: Fused, connection: Connection) -> None:
-    fused.pack(connection)
+def _refresh(fused: Fused, connection: Connection) -> None:
+    fused.refresh(connection)
 
 
 def _blocked(parameters: Parameters) -> tuple[Array, Array]:

@@ -6,6 +6,7 @@ tensor engine runs the same function as Python on a PyTorch device. Each engine 
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from conbrio.core.memory import Array, Floats
@@ -15,6 +16,7 @@ Units: TypeAlias = Any  # a layer's activities, one row for each pattern of a ba
 Link: TypeAlias = Any  # weights and biases as they are seen in one direction
 
 NO_SAMPLE = -1
+DIFFERENCE, SQUARED_DIFFERENCE, ACTIVITY = range(3)  # the rows of the tallies
 
 
 class Parameters(NamedTuple):
@@ -50,7 +52,15 @@ class Phases(NamedTuple):
 
 
 class Connection(Protocol):
-    """Parameters in an engine's layout, with all that learning them needs."""
+    """Parameters in an engine's layout, with all that learning them needs.
+
+    A team divides `weights`, `velocities` and `slopes` along their first axis, and adds up its `tallies`.
+    """
+
+    weights: Buffer
+    velocities: Buffer
+    slopes: Buffer
+    tallies: Buffer  # each unit's sums over a batch
 
     @property
     def up(self) -> Link: ...
@@ -68,8 +78,17 @@ class Operations(Protocol):
     def propagate(self, source: Units, link: Link, target: Units, states: Units, batch: Batch, turn: int) -> None:
         """Product, bias and logistic into `target`; and, unless `turn` is NO_SAMPLE, binary samples into `states`."""
 
+    def correlate(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch) -> None:
+        """Set the slopes and the tallies to the difference between the two phases' statistics."""
+
+    def move(self, connection: Connection, start: int, stop: int, patterns: int, pace: Pace) -> None:
+        """Update a slice of the weights, and all the biases, from the slopes and tallies of so many patterns."""
+
+    def refresh(self, connection: Connection) -> None:
+        """Make the links follow the weights, after `move` or a change from outside."""
+
     def learn(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch, pace: Pace) -> None:
-        """Move the parameters by the difference between the two phases' statistics."""
+        """`correlate`, `move` and `refresh` for all the weights, in one pass over them."""
 
     def restrain(self, connection: Connection, patterns: int, target: float, rate: float) -> None:
         """If the upper layer was more active than `target`, lower each bias by its unit's excess times `rate`."""
@@ -98,6 +117,12 @@ class Engine(Protocol):
         """`array` where the engine computes. It may or may not be a copy."""
 
     def array(self, buffer: Buffer) -> Array: ...
+
+    def on_host(self, buffer: Buffer) -> AbstractContextManager[Array]:
+        """`buffer` as an array to read and change."""
+
+    def prepare(self, rule: Callable[..., None], *arguments: Any) -> None:
+        """Get ready to run `rule` on arguments like these."""
 
     def run(self, rule: Callable[..., None], *arguments: Any) -> None:
         """Call `rule(operations, *arguments)`."""

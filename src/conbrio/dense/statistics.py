@@ -24,12 +24,10 @@ from conbrio.dense.operands import (
     load_row,
     panel_to_rows,
     per_word,
-    zeros,
 )
-from conbrio.dense.operations import Batch, Phases
+from conbrio.dense.operations import ACTIVITY, DIFFERENCE, SQUARED_DIFFERENCE, Batch, Phases
 from conbrio.dense.product import multiply
 
-DIFFERENCE, SQUARED_DIFFERENCE, ACTIVITY = range(3)  # rows of the tallies
 LOWER_LEVELS, UPPER_LEVELS = 255, 127  # a probability of 1 as a byte; the upper layer's need a sign
 MOST_BYTE_ROWS = 2**31 // (LOWER_LEVELS * UPPER_LEVELS) - BLOCK  # beyond this an int32 sum could overflow
 LOWER_TURN, UPPER_TURN = -2, -3  # of the rounding's random numbers, apart from any Gibbs turn's
@@ -38,7 +36,6 @@ LOWER_TURN, UPPER_TURN = -2, -3  # of the rounding's random numbers, apart from 
 class Statistics(NamedTuple):
     """The lower layer's blocks of units come first, and then the upper layer's."""
 
-    tallies: Array  # each unit's sums over the batch
     panels: Array
     upper_rows: Array  # the upper layer's panels again, as a left operand
 
@@ -46,11 +43,13 @@ class Statistics(NamedTuple):
 def empty_statistics(lower: int, upper: int, rows: int, reduced: bool) -> Statistics:
     dtype: Any = np.int8 if reduced and rows <= MOST_BYTE_ROWS else np.float32
     units, depth = (blocks(lower) + blocks(upper)) * BLOCK, 2 * blocks(rows) * BLOCK
-    return Statistics(zeros((3, units), np.float32), empty_panels(units, depth, dtype), empty_rows(upper, depth, dtype))
+    return Statistics(empty_panels(units, depth, dtype), empty_rows(upper, depth, dtype))
 
 
 @inline
-def collect(statistics: Statistics, panel: int, lower: Phases, upper: Phases, batch: Batch, codes: Array) -> None:
+def collect(
+    statistics: Statistics, tallies: Array, panel: int, lower: Phases, upper: Phases, batch: Batch, codes: Array
+) -> None:
     """Tally one block of units, and lay out its phases as an operand."""
     panels, split = statistics.panels, blocks(lower.positive.size)
     is_upper = panel >= split
@@ -76,9 +75,9 @@ def collect(statistics: Statistics, panel: int, lower: Phases, upper: Phases, ba
         if row % 2:
             store(panels, (panel, row // 2), held & 0xFFFF | pair << 16)
         held = pair
-    store(statistics.tallies, (DIFFERENCE, panel * BLOCK), difference)
-    store(statistics.tallies, (SQUARED_DIFFERENCE, panel * BLOCK), squared)
-    store(statistics.tallies, (ACTIVITY, panel * BLOCK), activity)
+    store(tallies, (DIFFERENCE, panel * BLOCK), difference)
+    store(tallies, (SQUARED_DIFFERENCE, panel * BLOCK), squared)
+    store(tallies, (ACTIVITY, panel * BLOCK), activity)
     if is_upper:
         panel_to_rows(panels, panel, depth, statistics.upper_rows, column)
 

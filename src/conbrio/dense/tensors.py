@@ -4,7 +4,8 @@ Parameters may have leading axes, to train several nets at once, and a step or a
 in an operation reads a value back to the host.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,7 +16,16 @@ from torch import Tensor
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array, Floats
 from conbrio.core.random import salted, uniform
-from conbrio.dense.operations import NO_SAMPLE, Batch, Pace, Parameters, Phases
+from conbrio.dense.operations import (
+    ACTIVITY,
+    DIFFERENCE,
+    NO_SAMPLE,
+    SQUARED_DIFFERENCE,
+    Batch,
+    Pace,
+    Parameters,
+    Phases,
+)
 
 
 @dataclass
@@ -30,18 +40,24 @@ class Link(NamedTuple):
 
 @dataclass
 class Connection:
-    parameters: list[Tensor]  # in the order of `Parameters`
-    velocities: list[Tensor]
-    squared_difference: Tensor
-    activity: Tensor
+    weights: Tensor
+    velocities: Tensor
+    slopes: Tensor
+    biases: Tensor  # the lower layer's, and then the upper's
+    bias_velocities: Tensor
+    tallies: Tensor
 
     @property
     def up(self) -> Link:
-        return Link(self.parameters[0].mT, self.parameters[2])
+        return Link(self.weights.mT, self.split(self.biases)[1])
 
     @property
     def down(self) -> Link:
-        return Link(self.parameters[0], self.parameters[1])
+        return Link(self.weights, self.split(self.biases)[0])
+
+    def split(self, both: Tensor) -> tuple[Tensor, Tensor]:
+        """The lower and the upper layer's parts."""
+        return both[..., : self.weights.shape[-1]], both[..., self.weights.shape[-1] :]
 
 
 def find_device(name: str) -> torch.device:
@@ -68,15 +84,21 @@ class TensorEngine:
         return Units(torch.zeros(0, size, device=self._device))
 
     def connect(self, parameters: Parameters, velocities: Parameters | None = None) -> Connection:
-        tensors = [self.table(array) for array in parameters]
-        activity = torch.zeros_like(tensors[2])
-        return Connection(tensors, [self.table(array) for array in velocities or ()], activity.sum(-1), activity)
+        def joined(values: Parameters) -> tuple[Tensor, Tensor]:
+            return self.table(values.weights), self.table(np.concatenate(values[1:], axis=-1))
+
+        (weights, biases), empty = joined(parameters), torch.zeros(0, device=self._device)
+        weight_velocities, bias_velocities = joined(velocities) if velocities else (empty, empty)
+        return Connection(weights, weight_velocities, empty, biases, bias_velocities, empty)
 
     def parameters(self, connection: Connection) -> tuple[Parameters, Parameters]:
-        return Parameters(*map(self.array, connection.parameters)), Parameters(*map(self.array, connection.velocities))
+        def parted(weights: Tensor, biases: Tensor) -> Parameters:
+            return Parameters(*map(self.array, (weights, *connection.split(biases))))
+
+        return parted(connection.weights, connection.biases), parted(connection.velocities, connection.bias_velocities)
 
     def is_finite(self, connection: Connection) -> bool:
-        return all(tensor.isfinite().all() for tensor in connection.parameters)
+        return bool(connection.weights.isfinite().all() and connection.biases.isfinite().all())
 
     def table(self, array: Floats) -> Tensor:
         return torch.tensor(np.ascontiguousarray(array, np.float32), device=self._device)
@@ -87,6 +109,15 @@ class TensorEngine:
 
     def array(self, buffer: Tensor) -> Array:
         return buffer.to("cpu", copy=True).numpy()
+
+    @contextmanager
+    def on_host(self, buffer: Tensor) -> Iterator[Array]:
+        host = buffer.cpu()
+        yield host.numpy()
+        buffer.copy_(host)
+
+    def prepare(self, rule: Any, *arguments: Any) -> None:
+        """Nothing is compiled."""
 
     def run(self, rule: Any, *arguments: Any) -> None:
         uncompiled: Callable[..., None] = rule.py_func
@@ -106,25 +137,35 @@ class TensorEngine:
             row_codes = salted(batch.key[0], step, turn, rows[:, None] + batch.first_row)
             states.values = (uniform(row_codes, salted(batch.key[1], step, turn, units)) < target.values).float()
 
-    def learn(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch, pace: Pace) -> None:
-        v0, v1, h0, h1 = torch.broadcast_tensors(*(u.values for u in lower)) + tuple(u.values for u in upper)
+    def correlate(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch) -> None:
+        v0, v1 = torch.broadcast_tensors(lower.positive.values, lower.negative.values)
+        h0, h1 = upper.positive.values, upper.negative.values
         # One product takes both phases, so that they cancel inside its float32 sums.
-        products = self._product(torch.cat([h0, -h1], -2).mT, torch.cat([v0, v1], -2))
-        slopes, costs = (products, (v0 - v1).sum(-2), (h0 - h1).sum(-2)), (pace.cost, 0, 0)
-        for value, velocity, slope, cost in zip(
-            connection.parameters, connection.velocities, slopes, costs, strict=True
-        ):
-            velocity.mul_(pace.momentum).add_(pace.rate * (slope / batch.rows - cost * value))
+        connection.slopes = self._product(torch.cat([h0, -h1], -2).mT, torch.cat([v0, v1], -2))
+        positive, difference = torch.cat([v0, h0], -1), torch.cat([v0 - v1, h0 - h1], -1)
+        connection.tallies = torch.stack([difference.sum(-2), difference.square().sum(-2), positive.sum(-2)])
+
+    def move(self, connection: Connection, start: int, stop: int, patterns: int, pace: Pace) -> None:
+        weights = (part[..., start:stop, :] for part in (connection.weights, connection.velocities, connection.slopes))
+        biases = connection.biases, connection.bias_velocities, connection.tallies[DIFFERENCE]
+        for (value, velocity, slope), cost in (weights, pace.cost), (biases, 0):
+            velocity.mul_(pace.momentum).add_(pace.rate * (slope / patterns - cost * value))
             value.add_(velocity)
-        connection.squared_difference, connection.activity = (v0 - v1).square().sum((-2, -1)), h0.sum(-2)
+
+    def refresh(self, connection: Connection) -> None:
+        """The links are views of the weights."""
+
+    def learn(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch, pace: Pace) -> None:
+        self.correlate(connection, lower, upper, batch)
+        self.move(connection, 0, connection.weights.shape[-2], batch.rows, pace)
 
     def restrain(self, connection: Connection, patterns: int, target: float, rate: float) -> None:
-        excess = connection.activity / patterns - target
+        excess = connection.split(connection.tallies[ACTIVITY])[1] / patterns - target
         connection.up.bias.sub_(rate * excess * (excess.mean(-1, keepdim=True) > 0))
 
     def record(self, connection: Connection, totals: Tensor) -> None:
-        error = connection.squared_difference
-        totals += torch.stack([error, error.sqrt(), connection.activity.sum(-1)], -1)
+        error = connection.split(connection.tallies[SQUARED_DIFFERENCE])[0].sum(-1)
+        totals += torch.stack([error, error.sqrt(), connection.split(connection.tallies[ACTIVITY])[1].sum(-1)], -1)
 
     def _product(self, left: Tensor, right: Tensor) -> Tensor:
         return (left.to(self._dtype) @ right.to(self._dtype)).float()

@@ -1,15 +1,17 @@
 """A model file that is written again and again during a fit."""
 
-import hashlib
 import logging
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import xxhash
+
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike, check_writable
-from conbrio.core.memory import Array, pieces
+from conbrio.core.memory import Array
 from conbrio.core.model_file import Step, read_steps, write_steps
+from conbrio.parallel.team import Team
 
 LEAST_SECONDS = 5.0
 TIME_SHARE = 0.01  # of the run, at most, goes into writing
@@ -18,17 +20,23 @@ log = logging.getLogger(__name__)
 
 
 class Checkpoint:
-    """`before` are the steps that feed the estimator, so that the file is a whole model.
+    """Every member of `team` makes the same calls, and only the lead touches the disk.
 
-    A run resumes from `start`, where that is given and there is no checkpoint yet. With `spare_old`, a checkpoint that
-    is already there is renamed instead of overwritten.
+    `before` are the steps that feed the estimator, so that the file is a whole model. A run resumes from `start`, where
+    that is given and there is no checkpoint yet. With `spare_old`, a checkpoint that is already there is renamed
+    instead of overwritten.
     """
 
     def __init__(
-        self, path: PathLike, before: Sequence[Step] = (), start: PathLike | None = None, spare_old: bool = False
+        self,
+        path: PathLike,
+        team: Team,
+        before: Sequence[Step] = (),
+        start: PathLike | None = None,
+        spare_old: bool = False,
     ) -> None:
-        check_writable(path)
-        self.path, self._before, self._start = Path(path), before, start
+        team.on_lead(lambda: check_writable(path))
+        self.path, self._team, self._before, self._start = Path(path), team, before, start
         self.written, self._spare_old = False, spare_old
         self._next = time.monotonic() + LEAST_SECONDS
 
@@ -37,20 +45,25 @@ class Checkpoint:
 
     def write(self, step: Step) -> None:
         started = time.monotonic()
+        self._team.on_lead(lambda: self._write(step))
+        self.written = True
+        self._next = time.monotonic() + max(LEAST_SECONDS, (time.monotonic() - started) / TIME_SHARE)
+
+    def read(self, kind: str) -> Step | None:
+        return self._team.on_lead(lambda: self._read(kind))
+
+    def _write(self, step: Step) -> None:
         if self._spare_old and not self.written and self.path.exists():
             old = self.path.replace(self.path.with_suffix(f".old{self.path.suffix}"))
             log.warning("This run started afresh. An earlier run's checkpoint is now %s.", old)
         write_steps(self.path, [*self._before, step])
-        self.written = True
-        self._next = time.monotonic() + max(LEAST_SECONDS, (time.monotonic() - started) / TIME_SHARE)
 
-    def source(self) -> Path | None:
-        """The file that a resumed run goes on from."""
-        return next((Path(path) for path in (self.path, self._start) if path and Path(path).exists()), None)
-
-    def read(self, kind: str) -> Step | None:
-        if not (source := self.source()):
+    def _read(self, kind: str) -> Step | None:
+        source = next((path for path in (self.path, self._start) if path and Path(path).exists()), None)
+        if source is None:
+            log.info("There is no run to resume, so this one starts afresh.")
             return None
+        log.info("Resuming from %s.", source)
         for step in read_steps(source):
             if step.kind == kind:
                 return step
@@ -58,8 +71,5 @@ class Checkpoint:
 
 
 def fingerprint(table: Array) -> str:
-    """Tells whether a resumed run has the data that it began with."""
-    digest = hashlib.sha256(repr(table.shape).encode())
-    for run in pieces(*table.shape):
-        digest.update(table[run].data)
-    return digest.hexdigest()[:32]
+    """Tells whether a resumed run, or another rank, has the same data."""
+    return f"{table.shape[0]} x {table.shape[1]} values with the hash {xxhash.xxh3_64_hexdigest(table.data)}"

@@ -1,10 +1,13 @@
 """The loop round every long fit: short stretches of steps, with progress, checkpoints and signals between them."""
 
+import signal
 import time
 from collections.abc import Callable
 from typing import Protocol
 
-from conbrio.training.checkpoint import Checkpoint
+import numpy as np
+
+from conbrio.parallel.team import Team
 from conbrio.training.interruption import held_signals
 from conbrio.training.progress import Progress
 
@@ -23,17 +26,22 @@ class Learner(Protocol):
 
 
 def run(
-    learner: Learner, label: str, progress: Progress, checkpoint: Checkpoint | None, keep: Callable[[], None]
+    learner: Learner, team: Team, progress: Progress, label: str, keep: Callable[[], None], is_due: Callable[[], bool]
 ) -> None:
-    """Train to the end, or until a signal comes. `keep` stores what has been learned, and is called last of all."""
-    steps, warm = 1, False
+    """Train to the end, or until a signal comes to any member. `keep` is called whenever it `is_due`, and last."""
+    steps, stopping = 1, False
     with held_signals() as signals:
-        while not learner.finished and not signals:
+        while not learner.finished and not stopping:
             started = time.perf_counter()
             taken, work = learner.advance(steps)
-            seconds = time.perf_counter() - started
-            progress.advance(work, seconds if warm else None, label + learner.status)
-            steps, warm = max(1, int(STRETCH_SECONDS * taken / max(seconds, 1e-6))), True
-            if checkpoint and checkpoint.is_due():
+            # Every member must decide the same, so they pool what they know.
+            pooled = np.array([(time.perf_counter() - started) / team.size, len(signals), is_due()])
+            team.sum(pooled)
+            seconds, stopping, due = pooled
+            progress.advance(work, seconds, label + learner.status)
+            steps = max(1, int(STRETCH_SECONDS * taken / max(seconds, 1e-6)))
+            if due:
                 keep()
         keep()
+        if any(team.collect(bool(signals))):
+            signals.append(signal.SIGINT)

@@ -15,7 +15,7 @@ class Progress:
 
     def __init__(self, work: float, shown: bool) -> None:
         self._work, self._done = work, 0.0
-        self._timed_work = self._seconds = self._logged = 0.0
+        self._seconds = self._logged = 0.0
         self._console = Console(stderr=True, highlight=False, markup=False) if shown else None
         self._bar = None
         if self._console and self._console.is_interactive:
@@ -32,14 +32,12 @@ class Progress:
         if self._bar:
             self._bar.stop()
 
-    def advance(self, work: float, seconds: float | None, status: str) -> None:
-        """Count work. Where its time says nothing about the rest, as when it included compiling, give None."""
-        self._done += work
-        if seconds is None or not self._console:
+    def advance(self, work: float, seconds: float, status: str) -> None:
+        if not self._console:
             return
-        self._timed_work += work
+        self._done += work
         self._seconds += seconds
-        remaining = max(self._work - self._done, 0) * self._seconds / self._timed_work
+        remaining = max(self._work - self._done, 0) * self._seconds / self._done
         left = f"{timedelta(seconds=round(remaining))} left"
         if self._bar:
             self._bar.update(self._task, completed=self._done, description=status, left=left)

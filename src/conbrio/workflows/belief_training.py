@@ -9,6 +9,7 @@ from conbrio.belief.readout import encode_labels
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike, check_writable
 from conbrio.formats.dataset import Dataset
+from conbrio.parallel.team import Team
 from conbrio.preparation.scaling import UnitScaler
 from conbrio.training.checkpoint import Checkpoint
 from conbrio.workflows import inputs, readouts
@@ -37,11 +38,15 @@ def train(
     data: Dataset,
     test: Dataset | None,
     output: Path,
+    team: Team,
     *,
     resume: bool = False,
     test_source: PathLike = "the test data",
-) -> Parts:
-    """Train `net`, fit a readout if the data has labels, and save the model. Checkpoints go beside it."""
+) -> Parts | None:
+    """Train `net`, fit a readout if the data has labels, and save the model. Checkpoints go beside it.
+
+    The whole team trains. The lead alone does the rest, and gets the model.
+    """
     X = scaler.transform(data.values)
     held_out = None
     if data.y is not None:
@@ -56,12 +61,11 @@ def train(
             held_out = test_X, test.y
 
     path = checkpoint_path(output)
-    checkpoint = Checkpoint(path, before=[scaler.to_step("scaling")], start=output, spare_old=not resume)
-    if resume:
-        source = checkpoint.source()
-        log.info(f"Resuming from {source}." if source else "There is no run to resume, so this one starts afresh.")
+    checkpoint = Checkpoint(path, team, before=[scaler.to_step("scaling")], start=output, spare_old=not resume)
     try:
-        net.fit(X, checkpoint=checkpoint, resume=resume)
+        net.fit(X, team=team, checkpoint=checkpoint, resume=resume)
+        if not team.is_lead:
+            return None
         net.prototypes_ = prototypes(X, net.seed_)
         readout = None
         if data.y is not None:
