@@ -70,6 +70,29 @@ def test_the_defaults_learn_from_few_rows(digits, rows):
     assert 1 - net.score(X[1200:], y[1200:]) < 0.6 * (1 - pixels.score(X[1200:], y[1200:]))
 
 
+def test_the_default_rate_suits_a_white_background(digits):
+    X = 1 - np.kron(digits[0][:500].reshape(-1, 8, 8), np.ones((4, 4))).reshape(500, -1)
+    auto, paper = (cb.RBM(200, epochs=30, learning_rate=rate, random_state=0).fit(X) for rate in ("auto", 0.1))
+    assert -auto.score(X) < X.var(axis=0).mean() / 2 < -paper.score(X)
+    assert cb.RBM(2, epochs=0).fit(digits[0]).rate_ == 0.1
+
+
+def test_a_layer_that_learns_nothing_says_so(caplog):
+    X = 1 - 0.2 * np.random.default_rng(0).random((200, 2000)) ** 8
+    cb.RBM(50, epochs=5, learning_rate=1e-7, random_state=0).fit(X)
+    assert "worse than the mean pattern" in caplog.text
+
+
+def test_a_refused_fit_leaves_the_net_as_it_was(digits):
+    dbn = cb.DBN((5, 4), epochs=1).fit(digits[0])
+    expected = dbn.transform(digits[0])
+    with pytest.raises(cb.InputError, match="from 0 to 1"):
+        dbn.fit(np.full((3, 10), 2))
+    with pytest.raises(cb.InputError, match="sizes have changed"):
+        dbn.set_params(hidden_layer_sizes=(5,)).partial_fit(digits[0])
+    np.testing.assert_array_equal(dbn.transform(digits[0]), expected)
+
+
 def test_a_sparsity_target_is_approached(digits):
     free, sparse = (cb.RBM(50, sparsity_target=target, random_state=0).fit(digits[0]) for target in (None, 0.05))
     assert 0.05 < sparse.activity_curve_[-1] < free.activity_curve_[-1] / 2
@@ -123,7 +146,7 @@ def test_a_grid_search_finds_the_larger_net(digits):
     [
         (255, r"X\[3, 2\] is 255.*UnitScaler"),
         (-0.5, "from 0 to 1"),
-        (np.nan, r"X\[3, 2\] is NaN"),
+        (np.nan, "NaN in row 4, column 3"),
         (np.inf, "infinity"),
     ],
 )
@@ -139,13 +162,15 @@ def test_values_that_no_unit_can_take_are_refused(dbn, value, message):
     ("options", "message"),
     [
         ({"hidden_layer_sizes": ()}, "at least one layer"),
-        ({"hidden_layer_sizes": (3, 0)}, "n_hidden must be a whole number"),
+        ({"hidden_layer_sizes": (3, 0)}, "size must be a whole number"),
         ({"hidden_layer_sizes": (3, 10**9)}, "this machine has"),
         ({"epochs": (1, 2, 3)}, "3 values for 2 layers"),
         ({"learning_rate": np.nan}, "learning_rate must be a number"),
         ({"momentum": 1}, "below 1"),
         ({"precision": "half"}, "one of auto, float32, bfloat16"),
         ({"device": "cuda:99"}, "cannot use the device"),
+        ({"shuffle": "False"}, "True or False"),
+        ({"weight_sd": 1e200}, "below 100"),
         ({"threads": 0}, "threads must be"),
         ({"random_state": -1}, "seed"),
     ],
@@ -166,3 +191,5 @@ def test_the_wrong_width_is_refused(dbn):
 def test_divergence_is_an_error(digits, device):
     with pytest.raises(cb.DivergenceError, match="Lower the learning rate"):
         cb.RBM(8, learning_rate=1e7, device=device).fit(digits[0])
+    with pytest.raises(cb.DivergenceError, match="weight cost"):
+        cb.RBM(8, epochs=3, weight_cost=50, device=device).fit(digits[0])

@@ -38,7 +38,9 @@ def test_an_interrupted_run_resumes_to_the_same_arrays(digits, tmp_path, monkeyp
         with pytest.raises(KeyboardInterrupt):
             stopped.fit(digits[0], checkpoint=path)
     assert sum(rbm.n_steps_ for rbm in stopped.layers_) == steps
+    assert not stopped.is_trained()
     resumed = net(**options, random_state=None).fit(digits[0], checkpoint=path, resume=True)
+    assert resumed.is_trained()
     assert_same(net(**options).fit(digits[0]), resumed)
 
 
@@ -52,8 +54,9 @@ def test_a_finished_run_can_be_extended(digits, tmp_path, more):
     ("rows", "change", "message"),
     [
         (1000, {}, "on this data"),
-        (None, {"learning_rate": 0.2}, "learning_rate 0.1, not 0.2"),
+        (None, {"learning_rate": 0.2}, "learning_rate auto, not 0.2"),
         (None, {"random_state": 4}, "seed 3, not 4"),
+        (None, {"hidden_layer_sizes": (40,)}, "top would be lost"),
         (None, {"epochs": 3}, "already in epoch 7"),
     ],
 )

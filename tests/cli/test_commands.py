@@ -81,6 +81,22 @@ def test_data_without_labels_trains_without_a_readout(trained):
     assert "has no readout" in conbrio("predict", "u", "test.npy").err
 
 
+def test_a_files_test_part_is_what_gets_evaluated(trained):
+    names = {"trainX": "train", "trainY": "train-labels", "testX": "test", "testY": "test-labels"}
+    np.savez("both.npz", **{variable: np.load(f"{name}.npy") for variable, name in names.items()})
+    assert result("evaluate", "m.safetensors", "both.npz")["test_error"] == trained["test_error"]
+
+
+def test_labels_that_are_floats_match_the_same_integers(trained):
+    data, model = cb.read_data("train.npy", "train-labels.npy"), cb.load("m.safetensors")
+    model[-1].fit(model[:-1].transform(data.values), data.y.astype(float))
+    cb.save(model, "floats.safetensors")
+    assert (
+        result("evaluate", "floats.safetensors", "test.npy", "--labels", "test-labels.npy")["test_error"]
+        == trained["test_error"]
+    )
+
+
 def test_a_model_goes_to_matlab_and_back(trained):
     result("convert", "m.safetensors", "dn.mat")
     result("convert", "dn.mat", "back.safetensors")
@@ -134,6 +150,9 @@ def test_help_imports_nothing_heavy():
         ("train rbm train.npy --hidden 3,3 -o m.safetensors", "must be a whole number"),
         ("train dbn train.npy --image-shape 3x3 -o m.safetensors", "no image of 3 x 3"),
         ("train dbn train.npy --hidden 61,120 --resume -o m.safetensors", "60, not 61"),
+        ("train dbn train.npy -o test-labels.npy", "exists and is not a model"),
+        ("report m.safetensors -o empty.csv", "in .html"),
+        ("evaluate m.safetensors test.npy --labels from-one.npy", "from 1 to 10, but training had 0 to 9"),
         ("evaluate m.safetensors narrow.npy", "3 values a row"),
         ("evaluate train.npy test.npy", "not a conbrio model"),
         ("evaluate absent test.npy", "no model file"),
@@ -147,6 +166,7 @@ def test_bad_input_gets_one_message_and_harms_no_file(trained, command, message)
     Path("cut.npy").write_bytes(Path("train.npy").read_bytes()[:500])
     Path("empty.csv").touch()
     np.save("nan.npy", np.full((3, 3), np.nan))
+    np.save("from-one.npy", np.load("test-labels.npy") + 1)
     np.save("narrow.npy", np.zeros((4, 3)))
     before = {path: path.read_bytes() for path in Path().iterdir()}
     status, out, err = conbrio(*command.split(), "--quiet")

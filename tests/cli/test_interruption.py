@@ -38,7 +38,7 @@ def test_a_stopped_run_resumes_to_the_arrays_of_an_unbroken_one(trained, stop, s
 def test_forgetting_resume_loses_nothing(trained):
     CHECKPOINT.write_text("hours of work")
     assert (
-        "run.checkpoint.old.safetensors"
+        "run.checkpoint.old1.safetensors"
         in conbrio("train", "rbm", "train.npy", "--epochs", 1, "-o", "run.safetensors").err
     )
-    assert Path("run.checkpoint.old.safetensors").read_text() == "hours of work"
+    assert Path("run.checkpoint.old1.safetensors").read_text() == "hours of work"

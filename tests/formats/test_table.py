@@ -61,7 +61,7 @@ def test_integers_stay_integers_and_only_pixels_are_divided(write):
     counts = read_data(write("a.csv", "7,0,16\n\n3,2,1\n"), target="1")
     assert (counts.X.dtype.kind, counts.X.tolist(), counts.y.tolist()) == ("i", [[0, 16], [2, 1]], [7, 3])
     assert counts.columns is None
-    np.testing.assert_allclose(read_data(write("a.csv", "0,255\n51,0\n")).X, [[0, 1], [0.2, 0]])
+    np.testing.assert_allclose(read_data(write("a.csv", "0,255\n204,0\n")).X, [[0, 1], [0.8, 0]])
 
 
 def test_true_and_false_are_inputs_of_one_and_zero(write):

@@ -9,8 +9,8 @@ from conbrio.core.errors import InputError
 from conbrio.core.model_file import read_steps
 from conbrio.preparation.scaling import UnitScaler
 
-PIXELS = np.array([[0, 255], [51, 102]], np.uint8)
-FRACTIONS = np.array([[0, 1], [0.2, 0.4]], np.float32)
+PIXELS = np.array([[0, 255], [204, 102]], np.uint8)
+FRACTIONS = np.array([[0, 1], [0.8, 0.4]], np.float32)
 
 
 @parametrize_with_checks([UnitScaler()])
@@ -85,3 +85,13 @@ def test_a_saved_scaler_is_the_same(tmp_path):
     assert loaded.transform(frame).tolist() == [[0, 0.5], [1, 0], [0.5, 1]]
     assert (loaded.image, loaded.feature_names_in_.tolist()) == (((1, 2), "F"), ["a", "b"])
     assert loaded.describe() == "scaled to 0..1 by each column's range"
+
+
+def test_one_count_that_reaches_255_does_not_make_a_table_8_bit():
+    table = np.array([[1, 0, 255], [5, 1, 30], [3, 1, 0]])
+    np.testing.assert_allclose(UnitScaler().fit_transform(table), [[0, 0, 1], [1, 1, 30 / 255], [0.5, 1, 0]], rtol=1e-6)
+
+
+def test_float_images_short_of_255_are_8_bit():
+    images = np.array([[0, 254.0, 10.5, 3], [20, 0, 100, 3]])
+    np.testing.assert_allclose(UnitScaler((2, 2)).fit_transform(images), images / 255, rtol=1e-6)

@@ -29,7 +29,7 @@ def pixels(figure):
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_images_keep_their_own_shape(order):
     image = np.float32([[1, 0, 0], [1, 1, 0]])
-    canvas = pixels(mosaic.draw(np.stack([image.ravel(order)] * 2), ImageLayout((2, 3), order)))
+    canvas = pixels(mosaic.grid(np.stack([image.ravel(order)] * 2), ImageLayout((2, 3), order)))
     np.testing.assert_array_equal(canvas[:, 4:, 0], image)
 
 

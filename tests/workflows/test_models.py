@@ -69,4 +69,4 @@ def test_no_prototype_is_a_row_of_the_data():
     found = prototypes(X, 0)
     assert len(found) > 5
     assert np.abs(found[:, None] - X).max(axis=2).min() > 0.01
-    assert prototypes(X[:9], 0).shape == (0, 5)
+    assert prototypes(np.tile(X[:9], (40, 1)), 0).shape == (0, 5)

@@ -11,8 +11,9 @@ from conbrio.belief.learner import Settings, State
 from conbrio.belief.rbm import RBM
 from conbrio.belief.stack import Stack
 from conbrio.belief.streams import Stream
-from conbrio.core import random
+from conbrio.core import random, settings
 from conbrio.core.errors import InputError
+from conbrio.core.phrases import counted
 
 T = TypeVar("T")
 PerLayer: TypeAlias = T | Sequence[T]
@@ -41,7 +42,7 @@ class DBN(Stack):
         *,
         epochs: PerLayer[int] = 50,
         batch_size: PerLayer[int | Literal["auto"]] = "auto",
-        learning_rate: PerLayer[float] = 0.1,
+        learning_rate: PerLayer[float | Literal["auto"]] = "auto",
         momentum: PerLayer[float] = 0.9,
         initial_momentum: PerLayer[float] = 0.5,
         initial_epochs: PerLayer[int] = 5,
@@ -92,13 +93,15 @@ class DBN(Stack):
         return dbn
 
     def _untrained_layers(self, seed: int) -> list[RBM]:
-        sizes = _listed(self.hidden_layer_sizes, 1)
+        sizes = [settings.whole("A hidden layer's size", size) for size in _listed(self.hidden_layer_sizes, 1)]
         if not sizes:
             raise InputError("hidden_layer_sizes is empty. Give at least one layer.")
         each = {name: _listed(getattr(self, name), len(sizes)) for name in LAYER_SETTINGS}
         for name, values in each.items():
             if len(values) != len(sizes):
-                raise InputError(f"{name} has {len(values)} values for {len(sizes)} layers. Give one, or one for each.")
+                raise InputError(
+                    f"{name} has {len(values)} values for {counted(len(sizes), 'layer')}. Give one, or one for each."
+                )
         # The first layer keeps the seed, so that it equals an RBM trained alone.
         seeds = [seed, *random.generator(seed, Stream.LAYERS).integers(2**31, size=len(sizes) - 1).tolist()]
         return [

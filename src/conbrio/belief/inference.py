@@ -11,6 +11,7 @@ from conbrio.core.memory import Array, Floats, map_rows
 from conbrio.dense.engines import Hardware
 from conbrio.dense.operations import NO_SAMPLE, Batch, Buffer, Link, Operations, Parameters, Units
 from conbrio.parallel.team import Team
+from conbrio.training.validation import check_width
 
 ROWS = 256  # at a time, so that they stay in the cache
 STRETCH_WORK = 1 << 33  # multiplications between returns to Python, where Ctrl-C is seen
@@ -68,6 +69,7 @@ class Layer:
         """Probabilities after so many passes in alternate directions; with a `key`, sampled states."""
         engine, way = self._engine, 1 if upward else -1
         links, layers = (self._connection.up, self._connection.down)[::way], (self._visible, self._hidden)[::way]
+        check_width(source, self.n_visible if upward else self.n_hidden)
         width = (self.n_visible, self.n_hidden)[::way][passes % 2]
         target, order = engine.buffer(np.empty((len(source), width), np.float32)), engine.buffer(np.arange(len(source)))
         first, turn = Batch(self._rows, first_row, first_pass, key or NO_KEY), 0 if key else NO_SAMPLE

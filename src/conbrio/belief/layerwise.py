@@ -1,18 +1,22 @@
 """Greedy training of a stack: one layer after another, each on the probabilities that the one below gives."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
 from conbrio.belief import inference
-from conbrio.belief.learner import Learner, Settings, State, check_size, initial_state
+from conbrio.belief.learner import Learner, Settings, State, check_size, initial_state, some_rows
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Floats
+from conbrio.core.phrases import counted
 from conbrio.dense.engines import Hardware
 from conbrio.parallel.team import Team
 from conbrio.training import loop
 from conbrio.training.progress import Progress
+
+log = logging.getLogger(__name__)
 
 
 def train(
@@ -48,6 +52,8 @@ def train(
             loop.run(learner, team, progress, name, partial(keep_layer, depth, learner), is_due)
             if layer.epochs:
                 progress.say(name + _summary(layer, states[depth], team))
+            if layer.epochs >= 5 and states[depth].error_curve[-1] > 1.5 * some_rows(data).var(axis=0).mean() + 0.01:
+                log.warning("%sit reconstructs worse than the mean pattern would. Try a lower learning rate.", name)
 
 
 def resumable(
@@ -57,8 +63,12 @@ def resumable(
 
     `keep_precision` is for "auto", which another machine may have decided otherwise.
     """
+    if len(saved) > len(plan):
+        raise InputError(
+            f"Cannot resume: the saved net has {len(saved)} layers, and the top would be lost. Start afresh."
+        )
     plan, states = list(plan), []
-    for depth, (used, state) in enumerate(saved[: len(plan)]):
+    for depth, (used, state) in enumerate(saved):
         if keep_precision:
             plan[depth] = replace(plan[depth], precision=used["precision"])
         for name, value in asdict(plan[depth]).items():
@@ -77,7 +87,8 @@ def resumable(
 
 
 def _summary(layer: Settings, state: State, team: Team) -> str:
-    how = f"batches of {layer.batch_size}, {layer.precision}"
+    how = f"batches of {layer.batch_size}, rate {state.rate:g}, {layer.precision}"
     if team.size > 1:
         how += f", {team.size} ranks, {state.communication_seconds / state.seconds:.0%} in communication"
-    return f"{layer.epochs} epochs in {state.seconds:.1f} s ({how}), reconstruction error {state.error_curve[-1]:.4f}"
+    epochs = counted(layer.epochs, "epoch")
+    return f"{epochs} in {state.seconds:.1f} s ({how}), reconstruction error {state.error_curve[-1]:.4f}"

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field, replace
+from typing import Literal, cast
 
 import numpy as np
 
@@ -13,9 +14,12 @@ from conbrio.core.memory import Array, Floats, check_fits
 from conbrio.dense.engines import Hardware
 from conbrio.dense.operations import Pace, Parameters, Phases
 from conbrio.parallel.team import Team
+from conbrio.training.validation import check_width
 
 BYTES_PER_WEIGHT = 40  # the weights and velocities, in the estimator, the engine and a checkpoint
 BYTES_PER_ACTIVITY = 28
+PAPER_RATE, STABLE_NORM = 0.1, 128
+DIVERGED = 1e6
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,7 @@ class Settings:
     n_hidden: int
     epochs: int
     batch_size: int
-    learning_rate: float
+    learning_rate: float | Literal["auto"]
     momentum: float
     initial_momentum: float
     initial_epochs: int
@@ -47,6 +51,7 @@ class State:
     components_velocity: Floats
     visible_velocity: Floats
     hidden_velocity: Floats
+    rate: float | None = None  # the learning rate in use
     n_steps: int = 0
     epoch_rows: int = 0  # of an unfinished epoch, with its totals
     epoch_totals: Array = field(default_factory=lambda: np.zeros(3))
@@ -78,11 +83,30 @@ def initial_state(settings: Settings, n_visible: int) -> State:
     return State.at_rest(Parameters(weights, np.zeros(n_visible, np.float32), np.zeros(settings.n_hidden, np.float32)))
 
 
+def some_rows(data: Floats) -> Floats:
+    return data[:: -(-len(data) // 500)]
+
+
+def automatic_rate(data: Floats) -> float:
+    """The paper's rate, or less where the inputs share a large mean, as on a white background.
+
+    A step moves every hidden unit's input by the rate times that mean's squared length, and the units saturate for good
+    when this is large. On MNIST the squared length is 35, and about 100 in the layer above.
+    """
+    norm = np.square(some_rows(data).mean(axis=0, dtype=np.float64)).sum()
+    return float(f"{PAPER_RATE * STABLE_NORM / max(norm, STABLE_NORM):.2g}")
+
+
 class Learner:
     def __init__(self, settings: Settings, state: State, data: Floats, hardware: Hardware, team: Team) -> None:
         self._team = team
         self._settings, self._state, self._rows = settings, replace(state), len(data)
         self._n_hidden, self._n_visible = state.components.shape
+        check_width(data, self._n_visible)
+        if settings.learning_rate != "auto":
+            self._state.rate = settings.learning_rate
+        elif state.rate is None:
+            self._state.rate = team.on_lead(lambda: automatic_rate(data))
         self._engine = engine = hardware.engine(
             settings.precision, -(-settings.batch_size // team.size), state.components.size
         )
@@ -130,7 +154,7 @@ class Learner:
         return steps, len(order) * state.components.size
 
     def state(self) -> State:
-        self._check_finite()
+        self._check_divergence()
         with self._engine.on_host(self._rbm.velocities) as shares:
             self._team.gather_shares(shares)
         parameters, velocities = self._engine.parameters(self._rbm)
@@ -143,14 +167,15 @@ class Learner:
         s, order = self._settings, np.arange(self._rows)
         if s.shuffle:
             random.generator(s.seed, Stream.ORDER, self.epoch).shuffle(order)
-        pace = Pace(s.learning_rate, s.initial_momentum if self.epoch < s.initial_epochs else s.momentum, s.weight_cost)
+        momentum = s.initial_momentum if self.epoch < s.initial_epochs else s.momentum
+        pace = Pace(cast(float, self._state.rate), momentum, s.weight_cost)
         target = 1.0 if s.sparsity_target is None else s.sparsity_target
         rule = cd.Rule(s.batch_size, s.gibbs_steps, pace, target, s.sparsity_rate, self._key)
         self._order, totals = self._engine.buffer(order), self._engine.buffer(self._state.epoch_totals.copy())
         self._run = cd.Run(self._rbm, self._chain, rule, self._data, totals)
 
     def _end_epoch(self) -> None:
-        self._check_finite()
+        self._check_divergence()
         state, (error, batch_error, activity) = self._state, self._engine.array(self._run.totals)
         state.error_curve = np.append(state.error_curve, error / (self._rows * self._n_visible))
         state.batch_error_curve = np.append(state.batch_error_curve, batch_error)
@@ -158,9 +183,9 @@ class Learner:
         state.epoch_rows, state.epoch_totals = 0, np.zeros(3)
         self._begin_epoch()
 
-    def _check_finite(self) -> None:
-        if not self._engine.is_finite(self._rbm):
+    def _check_divergence(self) -> None:
+        if not self._engine.peak(self._rbm) < DIVERGED:
             raise DivergenceError(
                 f"The weights diverged in epoch {self.epoch + 1}. Lower the learning rate "
-                f"({self._settings.learning_rate:g}) or the weight cost ({self._settings.weight_cost:g})."
+                f"({self._state.rate:g}) or the weight cost ({self._settings.weight_cost:g})."
             )

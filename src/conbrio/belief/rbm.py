@@ -26,7 +26,7 @@ class RBM(Stack):
     n_hidden : the number of hidden units.
     epochs : passes through the data.
     batch_size : patterns a step. "auto" is 125, or less where that would leave few steps in an epoch.
-    learning_rate : for the weights and both biases.
+    learning_rate : for the weights and both biases. "auto" is 0.1, or less for inputs with a large mean.
     momentum : the share of each step that is carried into the next.
     initial_momentum, initial_epochs : the lower momentum of the first epochs, and their number.
     weight_cost : each weight is pulled towards 0 by this share of itself, times the learning rate.
@@ -47,7 +47,8 @@ class RBM(Stack):
     intercept_hidden_, intercept_visible_ : the biases.
     error_curve_ : each epoch's mean squared reconstruction error.
     activity_curve_ : each epoch's mean hidden probability.
-    settings_ : the settings as they were used, with each "auto" and the seed decided.
+    rate_ : the learning rate that was used.
+    settings_ : the other settings as they were used, with each "auto" and the seed decided.
     seconds_, communication_seconds_ : the time spent training, and the part of it that ranks spent communicating.
     """
 
@@ -57,6 +58,7 @@ class RBM(Stack):
     error_curve_: Array
     batch_error_curve_: Array
     activity_curve_: Array
+    rate_: float | None
     seconds_: float
     communication_seconds_: float
 
@@ -66,7 +68,7 @@ class RBM(Stack):
         *,
         epochs: int = 50,
         batch_size: int | Literal["auto"] = "auto",
-        learning_rate: float = 0.1,
+        learning_rate: float | Literal["auto"] = "auto",
         momentum: float = 0.9,
         initial_momentum: float = 0.5,
         initial_epochs: int = 5,
@@ -130,16 +132,18 @@ class RBM(Stack):
             n_hidden=n_hidden,
             epochs=settings.whole("epochs", self.epochs, least=0),
             batch_size=batch_size,
-            learning_rate=settings.real("learning_rate", self.learning_rate),
+            learning_rate="auto"
+            if self.learning_rate == "auto"
+            else settings.real("learning_rate", self.learning_rate),
             momentum=settings.real("momentum", self.momentum, below=1),
             initial_momentum=settings.real("initial_momentum", self.initial_momentum, below=1),
             initial_epochs=settings.whole("initial_epochs", self.initial_epochs, least=0),
             weight_cost=settings.real("weight_cost", self.weight_cost),
-            weight_sd=settings.real("weight_sd", self.weight_sd),
+            weight_sd=settings.real("weight_sd", self.weight_sd, below=100),
             gibbs_steps=settings.whole("gibbs_steps", self.gibbs_steps),
             sparsity_target=None if target is None else settings.real("sparsity_target", target, below=1),
             sparsity_rate=settings.real("sparsity_rate", self.sparsity_rate),
-            shuffle=bool(self.shuffle),
+            shuffle=settings.flag("shuffle", self.shuffle),
             precision=self._hardware().precision(self.precision, batch_size, n_visible * n_hidden),
             seed=seed,
         )

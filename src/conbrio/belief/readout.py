@@ -12,9 +12,10 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from conbrio.core import settings
 from conbrio.core.errors import InputError, as_input_errors
+from conbrio.core.finite import check_finite
 from conbrio.core.memory import Array, check_fits, pieces
 from conbrio.core.saving import Saveable
-from conbrio.training.validation import check_finite
+from conbrio.training.validation import undone_if_refused
 
 PENALTIES = np.logspace(-9, 2, 45)  # tried by "auto", as multiples of the mean eigenvalue
 CAUTION = 1.2  # each degree of freedom counts this much, for plain GCV under-smooths where rows are few
@@ -41,6 +42,7 @@ class LinearReadout(ClassifierMixin, BaseEstimator, Saveable):  # type: ignore[m
     def __init__(self, alpha: float | Literal["auto"] = "auto") -> None:
         self.alpha = alpha
 
+    @undone_if_refused
     def fit(self, X: Any, y: Any) -> Self:
         with as_input_errors():
             X, y = validate_data(self, X, y, ensure_all_finite=False)

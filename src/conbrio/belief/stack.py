@@ -24,7 +24,7 @@ from conbrio.core.version import VERSION
 from conbrio.dense.engines import FUSED_DEVICES, Hardware
 from conbrio.parallel.team import Team
 from conbrio.training.checkpoint import Checkpoint, fingerprint
-from conbrio.training.validation import probabilities
+from conbrio.training.validation import probabilities, undone_if_refused
 
 if TYPE_CHECKING:
     from conbrio.belief.rbm import RBM
@@ -48,6 +48,7 @@ class Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, Sa
     def _keep(self, plan: list[Settings], states: list[State]) -> None:
         """Take on the layers that have been trained so far."""
 
+    @undone_if_refused
     def fit(
         self,
         X: Any,
@@ -84,6 +85,7 @@ class Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, Sa
         self.__dict__.pop("prototypes_", None)
         return self._train(data, plan, states, team, store)
 
+    @undone_if_refused
     def partial_fit(self, X: Any, y: Any = None, *, team: Team | None = None) -> Self:
         """Train each layer, from the bottom, for one more epoch on `X`."""
         team, fitted = team or Team(), self.__sklearn_is_fitted__()
@@ -95,13 +97,17 @@ class Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, Sa
         if not fitted:
             self.seed_ = self._settle_seed(team)
         plan = team.on_lead(lambda: self._plan(len(data), data.shape[1], self.seed_))
-        if any(len(state.components) != layer.n_hidden for state, layer in zip(states, plan, strict=False)):
+        if [len(state.components) for state in states] != [layer.n_hidden for layer in plan[: len(states)]]:
             raise InputError("The layer sizes have changed since the last fit. Call fit to start again.")
         done = [len(state.error_curve) for state in states] + [0] * len(plan)
         plan = [replace(layer, epochs=epochs + 1) for layer, epochs in zip(plan, done, strict=False)]
-        states = [replace(state, epoch_rows=0, epoch_totals=np.zeros(3)) for state in states[: len(plan)]]
+        states = [replace(state, epoch_rows=0, epoch_totals=np.zeros(3)) for state in states]
         self.data_digest_ = None
         return self._train(data, plan, states, team, None)
+
+    def check_settings(self) -> None:
+        """Raise now whatever `fit` would raise about the settings."""
+        self._plan(1, 1, 0)
 
     def is_trained(self) -> bool:
         """Whether every layer has had all its epochs, as it has not after an interruption."""
@@ -120,8 +126,6 @@ class Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, Sa
         """The visible probabilities that activities `X` of a hidden layer lead to."""
         activities = probabilities(X)
         layers = self._load(layer, len(activities))
-        if activities.shape[1] != layers[-1].n_hidden:
-            raise InputError(f"X has {activities.shape[1]} columns, but the layer has {layers[-1].n_hidden} units.")
         return inference.through(activities, down=layers)
 
     def reconstruct(self, X: Any, layer: int | None = None) -> Floats:
@@ -157,7 +161,10 @@ class Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, Sa
         `start` show what it has learned near them.
         """
         draws, gibbs_steps = settings.whole("draws", draws), settings.whole("gibbs_steps", gibbs_steps, most=10**9)
-        layers, seed = self._load(None, draws), random.settle_seed(random_state)
+        layers, seed = (
+            self._load(None, draws),
+            random.settle_seed(self.random_state if random_state is None else random_state),
+        )
         top = layers[-1]
         check_fits(4 * draws * (layers[0].n_visible + top.n_visible + 3 * top.n_hidden), f"{draws:,} samples")
         if start is None and not len(getattr(self, "prototypes_", ())):

@@ -33,7 +33,7 @@ def evaluate(
     from conbrio.workflows import inputs, readouts
 
     parts = open_model(model, threads, device)
-    X, examples = inputs.read_for(parts, data, labels, target, variable)
+    X, examples = inputs.read_for(parts, data, labels, target, variable, for_testing=True)
     facts: dict[str, Any] = {"rows": len(X)}
     lines = []
     if parts.readout is None:

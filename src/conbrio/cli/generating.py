@@ -1,6 +1,5 @@
-"""The commands that make a file from a model: sample, report and convert."""
+"""The commands that make a file from a model: sample and report."""
 
-import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -13,8 +12,6 @@ from conbrio.core.errors import InputError
 from conbrio.core.files import whole_file
 
 MOST_PICTURED = 1024
-
-log = logging.getLogger(__name__)
 
 
 def sample(
@@ -59,7 +56,7 @@ def sample(
     samples = parts.net.sample(draws, gibbs_steps=gibbs_steps, start=first, binary=binary, random_state=seed)
     if pictured:
         with whole_file(output) as file:
-            file.write(page.png(mosaic.draw(samples, layout)))
+            file.write(page.png(mosaic.draw(parts, layout, {"samples": samples})))
     else:
         values = parts.scaler.inverse_transform(samples) if parts.scaler else samples
         writing.write_matrix(output, [values], (draws, parts.sizes[0]), name="samples")
@@ -92,43 +89,12 @@ def report(
     parts = open_model(model, threads, device)
     output = output or Path(f"{model.stem}-report.html")
     check_output(output, model, data, labels)
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report is a web page, so end the name {output} in .html.")
     X = y = None
     if data:
-        X, examples = inputs.read_for(parts, data, labels, target, variable)
+        X, examples = inputs.read_for(parts, data, labels, target, variable, for_testing=True)
         if (y := examples.y) is not None and parts.readout:
             readouts.check_known(y, parts.readout.classes_, labels or data)
     write_page(parts, output, X, y, model.name, options.parse_shape(image_shape), seed)
     answer(json, {"report": output}, f"Wrote {output}")
-
-
-def convert(
-    model: options.Model,
-    output: Annotated[Path, Argument(metavar="OUT", help="A .mat file for MATLAB, or a .safetensors file.")],
-    transpose: Annotated[
-        bool, Option("--transpose", help="Swap the rows and columns of the square images it takes.")
-    ] = False,
-    json: options.Json = False,
-    quiet: options.Quiet = False,
-) -> None:
-    """Convert a model to or from the DN struct of the Padova MATLAB code."""
-    from conbrio.workflows import matlab
-    from conbrio.workflows.models import is_matlab, save
-
-    check_output(output, model)
-    if output.suffix.lower() not in (".mat", ".safetensors"):
-        raise InputError(f"Cannot tell which format to write from the name {output}. End it in .mat or .safetensors.")
-    parts = open_model(model)
-    if transpose:
-        if parts.scaler and parts.scaler.method_ == "range":
-            raise InputError("--transpose is for images, and this model scales each column by its own range.")
-        matlab.transpose_images(parts.net)
-        if parts.scaler:
-            parts.scaler.set_params(image_order="C" if parts.scaler.image_order == "F" else "F", columns=None)
-    if is_matlab(output) and parts.scaler and parts.scaler.method_ != "none":
-        log.info("A DN struct holds no scaling: its inputs must be %s.", parts.scaler.describe())
-    if is_matlab(output) and parts.readout:
-        log.info("A DN struct holds no readout, so that is left out.")
-    save(parts.pipeline(), output)
-    answer(
-        json, {"layers": parts.sizes, "output": output}, f"Wrote the {'-'.join(map(str, parts.sizes))} net to {output}"
-    )

@@ -45,7 +45,7 @@ def belief_net(
     hidden: Annotated[str | None, _each("N", "Hidden units. By default 500,500,2000 for dbn, 256 for rbm.")] = None,
     epochs: Annotated[str, _each("N", "Passes through the data.")] = "50",
     batch_size: Annotated[str, _each("N", "Patterns a step; auto is 125, or fewer for little data.")] = "auto",
-    learning_rate: Annotated[str, _each("X", "For weights and biases.")] = "0.1",
+    learning_rate: Annotated[str, _each("X", "auto is 0.1, or less for inputs with a large mean.")] = "auto",
     momentum: Annotated[str, _each("X", "The share of a step that is carried on.")] = "0.9",
     initial_momentum: Annotated[str, _each("X", "The momentum of the first epochs.")] = "0.5",
     initial_epochs: Annotated[str, _each("N", "How many epochs take the initial momentum.")] = "5",
@@ -74,13 +74,14 @@ def belief_net(
     from conbrio.core.pictures import checked_layout
     from conbrio.workflows import belief_training, inputs
 
-    team.on_lead(lambda: belief_training.check_output(output))
+    team.on_lead(lambda: belief_training.check_model_path(output))
     net = conbrio.DBN() if context.info_name == "dbn" else conbrio.RBM()
     net.set_params(shuffle=shuffle, random_state=seed, threads=threads, device=device, verbose=not quiet)
     given = {name: context.params[name] for name in LAYER_SETTINGS if name != "shuffle"}
     if hidden:
         given["hidden_layer_sizes" if context.info_name == "dbn" else "n_hidden"] = hidden
     net.set_params(**{name: _parse_each(text) for name, text in given.items()})
+    net.check_settings()
 
     examples = inputs.read_and_tell(data, labels, target, variable)
     if shape := options.parse_shape(image_shape):
@@ -88,7 +89,9 @@ def belief_net(
     scaler = inputs.fit_scaler(examples)
     held_out = examples.test
     if test:
-        held_out = inputs.read_and_tell(test, test_labels, None if test_labels else target, scaler=scaler)
+        held_out = inputs.read_and_tell(
+            test, test_labels, None if test_labels else target, scaler=scaler, for_testing=True
+        )
     source = test or f"the test part of {data}"
     parts = belief_training.train(net, scaler, examples, held_out, output, team, resume=resume, test_source=source)
     if parts:

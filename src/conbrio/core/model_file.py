@@ -55,6 +55,6 @@ def read_steps(path: PathLike) -> list[Step]:
 
 
 def _plain(value: object) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
+    if isinstance(value, np.ndarray | np.generic | range):
+        return np.asarray(value).tolist()
     raise InputError(f"A model file holds numbers and text, so {value!r} cannot be saved.")

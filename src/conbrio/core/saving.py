@@ -1,6 +1,7 @@
 """How an estimator becomes a step of a model file, and comes back."""
 
 import inspect
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,8 @@ class Saveable:
 
     def save(self, path: PathLike) -> None:
         """Write a file that `conbrio.load` reads."""
+        if Path(path).suffix.lower() == ".mat":
+            raise InputError(f"To write {path} for MATLAB, use conbrio.save(model, path).")
         write_steps(path, [self.to_step()])
 
     def to_step(self, name: str | None = None) -> Step:

@@ -57,8 +57,8 @@ class FusedEngine:
             _plain(connection.velocities, connection.bias_velocities, *shape),
         )
 
-    def is_finite(self, connection: Connection) -> bool:
-        return bool(np.isfinite(connection.weights).all() and np.isfinite(connection.biases).all())
+    def peak(self, connection: Connection) -> float:
+        return float(np.max([connection.weights.max(), -connection.weights.min(), np.abs(connection.biases).max()]))
 
     def table(self, array: Floats) -> Floats:
         view = np.ascontiguousarray(array, np.float32).view()

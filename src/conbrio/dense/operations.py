@@ -108,7 +108,8 @@ class Engine(Protocol):
     def parameters(self, connection: Connection) -> tuple[Parameters, Parameters]:
         """Copies of the parameters and their velocities."""
 
-    def is_finite(self, connection: Connection) -> bool: ...
+    def peak(self, connection: Connection) -> float:
+        """The largest magnitude among the parameters, or NaN."""
 
     def table(self, array: Floats) -> Buffer:
         """Rows to gather from. They are only read."""

@@ -97,8 +97,8 @@ class TensorEngine:
 
         return parted(connection.weights, connection.biases), parted(connection.velocities, connection.bias_velocities)
 
-    def is_finite(self, connection: Connection) -> bool:
-        return bool(connection.weights.isfinite().all() and connection.biases.isfinite().all())
+    def peak(self, connection: Connection) -> float:
+        return float(connection.weights.abs().max().maximum(connection.biases.abs().max()))
 
     def table(self, array: Floats) -> Tensor:
         return torch.tensor(np.ascontiguousarray(array, np.float32), device=self._device)

@@ -8,9 +8,9 @@ import numpy as np
 
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array, check_fits
+from conbrio.core.phrases import counted, dimensions
 from conbrio.core.pictures import ImageLayout
 from conbrio.formats.dataset import Dataset
-from conbrio.formats.phrases import counted, dimensions
 from conbrio.preparation.ranges import column_ranges
 
 CHANNELS = (1, 3)

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from conbrio.core.memory import Array
+from conbrio.core.phrases import counted
 from conbrio.core.pictures import ImageLayout
-from conbrio.formats.phrases import counted
 from conbrio.preparation.ranges import column_ranges, divide_by_255, is_eight_bit
 
 
@@ -29,7 +29,8 @@ class Dataset:
     @cached_property
     def X(self) -> Array:
         """The values, with 8-bit data divided by 255."""
-        return divide_by_255(self.values) if is_eight_bit(self.values, column_ranges(self.values)) else self.values
+        eight_bit = is_eight_bit(self.values, column_ranges(self.values), bool(self.image))
+        return divide_by_255(self.values) if eight_bit else self.values
 
     def with_labels(self, y: Array) -> Self:
         summary = f"labels of {counted(len(np.unique(y)), 'class', 'classes')}"

@@ -8,9 +8,9 @@ import numpy as np
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike, whole_file
 from conbrio.core.memory import Array
+from conbrio.core.phrases import dimensions, listed
 from conbrio.formats import mat
 from conbrio.formats.opening import Format, format_of
-from conbrio.formats.phrases import dimensions, listed
 
 
 class DNLayer(NamedTuple):

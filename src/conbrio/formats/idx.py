@@ -8,8 +8,8 @@ import numpy as np
 
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array, check_fits, pieces
+from conbrio.core.phrases import dimensions
 from conbrio.formats.opening import explained, unpacked, unpacked_size
-from conbrio.formats.phrases import dimensions
 
 TYPES = {0x08: ">u1", 0x09: ">i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 

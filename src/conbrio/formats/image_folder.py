@@ -9,12 +9,12 @@ import numpy as np
 
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array, check_fits
+from conbrio.core.phrases import counted, dimensions, listed
 from conbrio.formats.arrays import dataset_from_array
 from conbrio.formats.dataset import Dataset
 from conbrio.formats.image import read_image
 from conbrio.formats.labels import labels_from_names
 from conbrio.formats.opening import IMAGE_SUFFIXES, explained
-from conbrio.formats.phrases import counted, dimensions, listed
 
 CLUTTER = ("__MACOSX", "Thumbs.db", "desktop.ini")
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
-from conbrio.formats.phrases import counted, dimensions
+from conbrio.core.phrases import counted, dimensions
 
 LABEL_NAMES = frozenset({"label", "labels", "class", "classes", "target", "targets", "y"})
 

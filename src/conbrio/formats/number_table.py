@@ -7,10 +7,10 @@ import pandas as pd
 
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
+from conbrio.core.phrases import listed
 from conbrio.formats.arrays import dataset_from_array
 from conbrio.formats.dataset import Dataset
 from conbrio.formats.labels import LABEL_NAMES, labels_from_array
-from conbrio.formats.phrases import listed
 from conbrio.formats.table import Table
 from conbrio.formats.table_layout import NUMBER
 

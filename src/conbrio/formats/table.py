@@ -13,8 +13,8 @@ from charset_normalizer import from_bytes
 
 from conbrio.core.errors import InputError
 from conbrio.core.memory import check_fits
+from conbrio.core.phrases import counted, listed
 from conbrio.formats.opening import explained, unpacked, unpacked_size
-from conbrio.formats.phrases import counted, listed
 from conbrio.formats.table_layout import MISSING, NUMBER, Layout, filled_width, find_layout, split
 
 MOST_BYTES = 2 * 10**9

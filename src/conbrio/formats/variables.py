@@ -10,11 +10,11 @@ import numpy as np
 
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
+from conbrio.core.phrases import dimensions, listed
 from conbrio.core.pictures import ImageLayout
 from conbrio.formats.arrays import CHANNELS, dataset_from_array
 from conbrio.formats.dataset import Dataset
 from conbrio.formats.labels import LABEL_NAMES, labels_from_array
-from conbrio.formats.phrases import dimensions, listed
 
 
 class Convention(NamedTuple):
@@ -32,6 +32,8 @@ CONVENTIONS = {
     "x_test": Convention("y_test"),
     "train_x": Convention("train_y", test="test_x"),
     "test_x": Convention("test_y"),
+    "trainx": Convention("trainy", test="testx"),
+    "testx": Convention("testy"),
     "train_images": Convention("train_labels", test="test_images"),
     "test_images": Convention("test_labels"),
 }

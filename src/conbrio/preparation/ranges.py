@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from conbrio.core.errors import InputError
+from conbrio.core.finite import check_finite
 from conbrio.core.memory import Array, Floats, map_rows, pieces
 
 
@@ -28,22 +28,21 @@ def column_ranges(table: Array, source: str = "The data") -> Ranges:
         piece = table[run]
         low, high = np.minimum(low, piece.min(axis=0)), np.maximum(high, piece.max(axis=0))
         if not np.isfinite([low, high]).all():
-            row, column = np.argwhere(~np.isfinite(piece))[0]
-            found = "NaN" if np.isnan(piece[row, column]) else "infinity"
-            raise InputError(
-                f"{source} has {found} in row {run.start + row + 1}, column {column + 1} (counting from 1). "
-                "Put a number there, or remove the row."
-            )
+            check_finite(piece, run.start, source)
     return Ranges(low, high)
 
 
-def is_eight_bit(table: Array, ranges: Ranges) -> bool:
-    """Whether 255 means full intensity: uint8 that is not binary, or whole numbers in 0..255 that reach 255."""
+def is_eight_bit(table: Array, ranges: Ranges, image: bool) -> bool:
+    """Whether 255 means full intensity. It does in uint8 that is not binary, and in bright images within 0..255.
+
+    Rows that are not known to be images must look like them: whole numbers that reach 255, and many bright columns.
+    """
     if ranges.within(1) or not ranges.within(255):
         return False
-    if table.dtype == np.uint8:
+    bright = np.count_nonzero(ranges.high > 127)
+    if table.dtype == np.uint8 or (image and bright):
         return True
-    if ranges.high.max() != 255:
+    if ranges.high.max() != 255 or bright <= max(1, table.shape[1] // 5):
         return False
     return table.dtype.kind in "iu" or all((table[run] == np.rint(table[run])).all() for run in pieces(*table.shape))
 

@@ -21,7 +21,7 @@ class UnitScaler(Saveable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator
     otherwise "range", which maps each column's `low_`..`high_` onto 0..1.
 
     `image_shape` and `image_order` say how a row is drawn, and `columns` and `target` what the training table's columns
-    were called, so that later files can be matched by name. None of them affects the scaling.
+    were called, so that later files can be matched by name. Images within 0..255 count as 8-bit.
     """
 
     def __init__(
@@ -43,7 +43,9 @@ class UnitScaler(Saveable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         table = self._table(X, reset=True)
         ranges = column_ranges(table)
-        self.method_ = "none" if ranges.within(1) else "bytes" if is_eight_bit(table, ranges) else "range"
+        self.method_ = (
+            "none" if ranges.within(1) else "bytes" if is_eight_bit(table, ranges, bool(self.image)) else "range"
+        )
         self.low_, self.high_ = ranges
         return self
 
@@ -103,7 +105,7 @@ class UnitScaler(Saveable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator
             return table.dtype.kind in "iu" or not ranges.within(1)
         if ranges.within(1):
             return False
-        if is_eight_bit(table, ranges):
+        if is_eight_bit(table, ranges, bool(self.image)):
             return True
         raise InputError(
             f"The data runs from {ranges}, but the training data was within 0..{255 if self.method_ == 'bytes' else 1}."

@@ -4,6 +4,7 @@
 """
 
 from collections import Counter
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,6 @@ Shape = tuple[int, ...] | None
 
 CHAIN_STEPS = 3, 10, 100, 1000
 MOST_CLASSES = 40
-LABEL_LENGTH = 24
 
 
 def plot_learning_curves(model: Any) -> Figure:
@@ -50,10 +50,11 @@ def plot_learning_curves(model: Any) -> Figure:
 
 def plot_receptive_fields(model: Any, layer: int = 1, *, units: int | None = None, shape: Shape = None) -> Figure:
     """The first units of a hidden layer, each on its own scale: red is positive, and blue negative."""
-    layout = mosaic.layout_of(Parts.of(model), shape)
+    parts = Parts.of(model)
+    layout = mosaic.layout_of(parts, shape)
     fields = receptive_fields(model, layer)[: units or 4 * mosaic.across(layout)]
     peaks = np.abs(fields).max(axis=1, keepdims=True)
-    return mosaic.draw(0.5 + fields / np.where(peaks > 0, 2 * peaks, 1), layout, "RdBu_r", "unit")
+    return mosaic.draw(parts, layout, {"units": 0.5 + fields / np.where(peaks > 0, 2 * peaks, 1)}, "RdBu_r")
 
 
 def plot_reconstructions(model: Any, X: Any, *, shape: Shape = None) -> Figure:
@@ -64,25 +65,21 @@ def plot_reconstructions(model: Any, X: Any, *, shape: Shape = None) -> Figure:
 
 def draw_reconstructions(parts: Parts, inputs: Floats, layout: ImageLayout | None) -> Figure:
     patterns = _spread(inputs, layout)
-    lines = [patterns, *(parts.net.reconstruct(patterns, layer) for layer in range(1, len(parts.sizes)))]
-    return mosaic.draw(np.concatenate(lines), layout)
+    back = {f"from layer {layer}": parts.net.reconstruct(patterns, layer) for layer in range(1, len(parts.sizes))}
+    return mosaic.draw(parts, layout, {"patterns": patterns} | back)
 
 
 def plot_samples(model: Any, X: Any = None, *, random_state: Seed = 0, shape: Shape = None) -> Figure:
     """Gibbs chains, one a column, after each of CHAIN_STEPS steps. They start from patterns in `X`, if it is given."""
     parts = Parts.of(model)
     layout = mosaic.layout_of(parts, shape)
-    return mosaic.draw(
-        np.concatenate(chains(parts, None if X is None else parts.inputs(X), layout, random_state)), layout
-    )
+    return mosaic.draw(parts, layout, chains(parts, None if X is None else parts.inputs(X), layout, random_state))
 
 
-def chains(parts: Parts, inputs: Floats | None, layout: ImageLayout | None, random_state: Seed) -> list[Floats]:
+def chains(parts: Parts, inputs: Floats | None, layout: ImageLayout | None, random_state: Seed) -> dict[str, Floats]:
     start, seed = None if inputs is None else _spread(inputs, layout), settle_seed(random_state)
-    return [
-        parts.net.sample(mosaic.across(layout), gibbs_steps=steps, start=start, random_state=seed)
-        for steps in CHAIN_STEPS
-    ]
+    sample = partial(parts.net.sample, mosaic.across(layout), start=start, random_state=seed)
+    return {f"{steps} steps": sample(gibbs_steps=steps) for steps in CHAIN_STEPS}
 
 
 def plot_layer_errors(model: Any) -> Figure:
@@ -104,19 +101,7 @@ def plot_confusions(model: Any, X: Any = None, y: Any = None) -> Figure:
     if parts.readout is None:
         raise InputError("The model has no readout, so it has no confusions. Train it with labels.")
     scores = _stored_evaluation(parts) if X is None else readouts.score(np.asarray(y), model.predict(X))
-    return draw_confusions(scores, parts.readout.classes_)
-
-
-def draw_confusions(scores: dict[str, Any], classes: Array) -> Figure:
-    counts = {(true, guess): count for true, guess, count in scores["confusions"]}
-    names = list(dict.fromkeys([*classes.astype(str).tolist(), *(true for true, _ in counts)]))
-    errors = Counter(dict.fromkeys(names, 0))
-    for (true, guess), count in counts.items():
-        errors.update(dict.fromkeys({true, guess}, count * (true != guess)))
-    worst = dict(errors.most_common(MOST_CLASSES))
-    shown = [name for name in names if name in worst]
-    matrix = np.array([[counts.get((true, guess), 0) for guess in shown] for true in shown])
-
+    shown, matrix, title = confusions(scores, parts.readout.classes_)
     side = min(mosaic.WIDTH, 2.2 + 0.35 * len(shown))
     figure, axes = plt.subplots(figsize=(side, side), layout="constrained")
     shade = PowerNorm(0.4, 0, max(1, matrix.max()))  # so that rare errors show beside the diagonal
@@ -125,13 +110,24 @@ def draw_confusions(scores: dict[str, Any], classes: Array) -> Figure:
         if count:
             colour, size = "white" if shade(count) > 0.6 else "black", 8 if len(shown) <= 20 else 5
             axes.text(column, row, str(count), ha="center", va="center", color=colour, size=size)
-    labels = [name if len(name) <= LABEL_LENGTH else name[: LABEL_LENGTH - 1] + "…" for name in shown]
+    labels = list(map(mosaic.shortened, shown))
     axes.set_xticks(range(len(shown)), labels, parse_math=False, rotation=90 if max(map(len, labels)) > 3 else 0)
     axes.set_yticks(range(len(shown)), labels, parse_math=False)
-    axes.set(xlabel="predicted", ylabel="true")
-    if len(shown) < len(names):
-        axes.set_title(f"the {len(shown)} most confused of {len(names):,} classes")
+    axes.set(xlabel="predicted", ylabel="true", title=title)
     return figure
+
+
+def confusions(scores: dict[str, Any], classes: Array) -> tuple[list[str], Array, str]:
+    """The classes to show, their matrix, and a remark if that is not all of them."""
+    counts = {(true, guess): count for true, guess, count in scores["confusions"]}
+    names = list(dict.fromkeys([*readouts.spelt(classes).tolist(), *(true for true, _ in counts)]))
+    errors = Counter(dict.fromkeys(names, 0))
+    for (true, guess), count in counts.items():
+        errors.update(dict.fromkeys({true, guess}, count * (true != guess)))
+    worst = dict(errors.most_common(MOST_CLASSES))
+    shown = [name for name in names if name in worst]
+    matrix = np.array([[counts.get((true, guess), 0) for guess in shown] for true in shown])
+    return shown, matrix, f"The {len(shown)} most confused of {len(names):,} classes." * (len(shown) < len(names))
 
 
 def _spread(inputs: Floats, layout: ImageLayout | None) -> Floats:

@@ -11,6 +11,7 @@ from conbrio.core.pictures import ImageLayout, checked_layout
 from conbrio.workflows.models import Parts
 
 WIDTH = 9.0  # inches
+MOST_NAMES, NAME_LENGTH = 60, 24
 LEAST_SIDE = 8  # a table of fewer columns than its square is hardly a picture
 
 
@@ -28,15 +29,33 @@ def across(layout: ImageLayout | None) -> int:
     return 16 if layout is None else min(24, max(4, round(16 * math.sqrt(layout.shape[0] / layout.shape[1]))))
 
 
-def draw(rows: Array, layout: ImageLayout | None, colours: str = "gray", name: str = "pattern") -> Figure:
-    """Values within 0..1 as a grid of images or, if they are none, as a heat map with a line for each row."""
+def draw(parts: Parts, layout: ImageLayout | None, bands: dict[str, Array], colours: str = "gray") -> Figure:
+    """Named groups of rows within 0..1, one under another: as a grid of images or, if they are none, as a heat map."""
     if layout is None:
-        figure, axes = plt.subplots(figsize=(WIDTH, 1 + min(len(rows), 48) / 14), layout="constrained")
-        extent = 0.5, rows.shape[1] + 0.5, len(rows) + 0.5, 0.5
-        axes.imshow(rows, colours, vmin=0, vmax=1, aspect="auto", interpolation="nearest", extent=extent)
-        axes.set(xlabel="input", ylabel=name)
-        axes.locator_params(integer=True)
-        return figure
+        return _heat_map(bands, parts.scaler.columns if parts.scaler else None, colours)
+    return grid(np.concatenate(list(bands.values())), layout, colours)
+
+
+def _heat_map(bands: dict[str, Array], columns: tuple[str, ...] | None, colours: str) -> Figure:
+    rows, ends = np.concatenate(list(bands.values())), np.cumsum([len(band) for band in bands.values()])
+    figure, axes = plt.subplots(figsize=(WIDTH, 1.5 + min(len(rows), 64) / 20), layout="constrained")
+    extent = 0.5, rows.shape[1] + 0.5, len(rows), 0
+    axes.imshow(rows, colours, vmin=0, vmax=1, aspect="auto", interpolation="nearest", extent=extent)
+    axes.hlines(ends[:-1], *extent[:2], colors="tab:orange")
+    axes.set_yticks(ends - np.diff(ends, prepend=0) / 2, bands)
+    if columns and len(columns) <= MOST_NAMES:
+        axes.set_xticks(np.arange(len(columns)) + 1, map(shortened, columns), rotation=90, parse_math=False)
+    else:
+        axes.set_xlabel("input")
+        axes.locator_params("x", integer=True)
+    return figure
+
+
+def shortened(name: str) -> str:
+    return name if len(name) <= NAME_LENGTH else name[: NAME_LENGTH - 1] + "…"
+
+
+def grid(rows: Array, layout: ImageLayout, colours: str = "gray") -> Figure:
     (height, width, *_), columns = layout.shape, min(across(layout), len(rows))
     gap = max(1, max(height, width) // 16)
     canvas = np.zeros(

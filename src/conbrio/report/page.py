@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 from typing import Any, NamedTuple
 
 import jinja2
@@ -13,7 +14,7 @@ import conbrio
 from conbrio.core import random
 from conbrio.core.files import PathLike, check_writable, whole_file
 from conbrio.core.memory import Floats
-from conbrio.formats.phrases import listed
+from conbrio.core.phrases import listed
 from conbrio.report import figures, mosaic
 from conbrio.workflows import readouts
 from conbrio.workflows.models import Parts
@@ -54,10 +55,12 @@ def write_page(
     sections: dict[str, list[Picture]] = {}
 
     if any(len(rbm.error_curve_) for rbm in net.layers_):
-        sections["Learning"] = [_picture("Means over each epoch's batches.", figures.plot_learning_curves(model))]
+        sections["Learning"] = [
+            _picture("Measured on the training data as each epoch went by.", figures.plot_learning_curves(model))
+        ]
     sections["Receptive fields"] = [
         _picture(
-            f"Layer {layer}: the first of its {size:,} units, each on its own scale."
+            f"Layer {layer}: {min(size, 4 * mosaic.across(layout))} of its {size:,} units, each on its own scale."
             + (" Each is the product of the weight matrices below the unit." if layer > 1 else ""),
             figures.plot_receptive_fields(model, layer, shape=shape),
         )
@@ -67,14 +70,14 @@ def write_page(
     sections["Reconstructions"] = [
         _picture(
             f"{source}. Below them is what comes back from each hidden layer in turn.",
-            figures.draw_reconstructions(parts, _noisy(samples[0], seed) if X is None else X, layout),
+            figures.draw_reconstructions(parts, _noisy(next(iter(samples.values())), seed) if X is None else X, layout),
         )
     ]
     sections["Samples"] = [
         _picture(
             f"Gibbs chains in the top RBM, passed down to the inputs after {listed(figures.CHAIN_STEPS)} steps. "
             "CD-1 shapes a model only near its data, so long chains may drift away from it.",
-            mosaic.draw(np.concatenate(samples), layout),
+            mosaic.draw(parts, layout, samples),
         )
     ]
 
@@ -85,13 +88,11 @@ def write_page(
         ]
     if readout and X is not None and y is not None:
         scores = readouts.score(np.asarray(y), readouts.predict(net, readout, X)) | {"on": "given"}
-    if readout and scores:
-        caption = f"From the top layer, on the {scores['rows']:,} {scores['on']} patterns."
-        sections["Confusions"] = [_picture(caption, figures.draw_confusions(scores, readout.classes_))]
+    confusions = figures.confusions(scores, readout.classes_) if readout and scores else None
 
     templates = jinja2.Environment(loader=jinja2.PackageLoader("conbrio.report", "."), autoescape=True)
     page = templates.get_template("page.html").render(
-        title=title, parts=parts, scores=scores, sections=sections, version=conbrio.__version__
+        title=title, parts=parts, scores=scores, sections=sections, confusions=confusions, version=conbrio.__version__
     )
     with whole_file(path) as file:
         file.write(page.encode(errors="replace"))
@@ -109,6 +110,7 @@ def _picture(caption: str, figure: Figure) -> Picture:
 def png(figure: Figure) -> bytes:
     """Render a figure, at twice the size at which the page shows it, and close it."""
     image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=192, facecolor="white", metadata={"Software": None})
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of letters that the font lacks
+        figure.savefig(image, format="png", dpi=192, facecolor="white", metadata={"Software": None})
     plt.close(figure)
     return image.getvalue()

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 
 import xxhash
@@ -54,7 +55,8 @@ class Checkpoint:
 
     def _write(self, step: Step) -> None:
         if self._spare_old and not self.written and self.path.exists():
-            old = self.path.replace(self.path.with_suffix(f".old{self.path.suffix}"))
+            names = (self.path.with_suffix(f".old{number}{self.path.suffix}") for number in count(1))
+            old = self.path.replace(next(name for name in names if not name.exists()))
             log.warning("This run started afresh. An earlier run's checkpoint is now %s.", old)
         write_steps(self.path, [*self._before, step])
 

@@ -1,13 +1,18 @@
 """Checks of the data that an estimator is given. A mapped table is never read whole."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import scipy.sparse
 from sklearn.utils.validation import check_array, validate_data
 
-from conbrio.core.errors import InputError, as_input_errors
+from conbrio.core.errors import DivergenceError, InputError, as_input_errors
+from conbrio.core.finite import check_finite
 from conbrio.core.memory import Array, Floats, map_rows, pieces
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 SLACK = 1e-6  # a scaler's rounding can leave 1.0000001
 
@@ -27,11 +32,25 @@ def probabilities(X: Any, estimator: Any = None, *, reset: bool = False) -> Floa
     return map_rows(_dense, table, table.shape[1])
 
 
-def check_finite(piece: Array, first_row: int) -> None:
-    if not np.isfinite(piece).all():
-        row, column = np.argwhere(~np.isfinite(piece))[0]
-        what = "NaN" if np.isnan(piece[row, column]) else "infinity"
-        raise InputError(f"X[{first_row + row}, {column}] is {what}. Fill it in, or leave that row out.")
+def undone_if_refused(fit: Method) -> Method:
+    """Leave an estimator as it was when a fit is refused or diverges, not with a new width on its old weights."""
+
+    @wraps(fit)
+    def guarded(estimator: Any, *arguments: Any, **options: Any) -> Any:
+        before = dict(vars(estimator))
+        try:
+            return fit(estimator, *arguments, **options)
+        except (InputError, DivergenceError):
+            estimator.__dict__ = before
+            raise
+
+    return cast(Method, guarded)
+
+
+def check_width(table: Array, units: int) -> None:
+    """Kernels trust the width."""
+    if table.shape[1] != units:
+        raise InputError(f"X has {table.shape[1]} columns, but the layer has {units} units.")
 
 
 def _in_range(piece: Array) -> bool:

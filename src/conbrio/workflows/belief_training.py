@@ -7,7 +7,8 @@ from conbrio.belief.dbn import DBN
 from conbrio.belief.rbm import RBM
 from conbrio.belief.readout import encode_labels
 from conbrio.core.errors import InputError
-from conbrio.core.files import PathLike, check_writable
+from conbrio.core.files import PathLike
+from conbrio.core.model_file import read_steps
 from conbrio.formats.dataset import Dataset
 from conbrio.parallel.team import Team
 from conbrio.preparation.scaling import UnitScaler
@@ -23,13 +24,17 @@ def checkpoint_path(output: Path) -> Path:
     return output.with_name(f"{output.name.removesuffix('.safetensors')}.checkpoint.safetensors")
 
 
-def check_output(output: Path) -> None:
+def check_model_path(output: Path) -> None:
     if is_matlab(output):
         raise InputError(
             f"A .mat file cannot hold the scaling or the readout. Train to {output.with_suffix('.safetensors')}, "
             "then use conbrio convert."
         )
-    check_writable(output)
+    if output.exists() and output.suffix != ".safetensors":
+        try:
+            read_steps(output)
+        except InputError:
+            raise InputError(f"{output} exists and is not a model. Choose a name that ends in .safetensors.") from None
 
 
 def train(
@@ -71,6 +76,8 @@ def train(
         if data.y is not None:
             log.info("Fitting the readout.")
             readout = readouts.fit_readout(net, (X, data.y), held_out)
+        elif test is not None:
+            log.info("The mean squared reconstruction error on %s is %.5f.", test_source, -net.score(test_X))
     except KeyboardInterrupt:
         if checkpoint.written:
             log.warning("The work so far is in %s. Run the same command with --resume to go on.", path)

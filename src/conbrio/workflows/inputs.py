@@ -8,8 +8,8 @@ import numpy as np
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike
 from conbrio.core.memory import Floats
+from conbrio.core.phrases import dimensions, listed
 from conbrio.formats.dataset import Dataset
-from conbrio.formats.phrases import dimensions, listed
 from conbrio.formats.reading import read_data
 from conbrio.preparation.scaling import UnitScaler
 from conbrio.workflows import matlab
@@ -24,11 +24,16 @@ def read_and_tell(
     target: str | None = None,
     variable: str | None = None,
     scaler: UnitScaler | None = None,
+    *,
+    for_testing: bool = False,
 ) -> Dataset:
     """Read data, and say how it was read. A table that has the target column known to `scaler` gets labels from it."""
     data = read_data(
         path, labels, target=target, variable=variable, target_if_present=scaler.target if scaler else None
     )
+    if for_testing and data.test and not (labels or variable):
+        tell(data.test, f"the test part of {path}")
+        return data.test
     tell(data, path)
     return data
 
@@ -40,10 +45,16 @@ def tell(data: Dataset, source: PathLike) -> None:
 
 
 def read_for(
-    parts: Parts, path: PathLike, labels: PathLike | None = None, target: str | None = None, variable: str | None = None
+    parts: Parts,
+    path: PathLike,
+    labels: PathLike | None = None,
+    target: str | None = None,
+    variable: str | None = None,
+    *,
+    for_testing: bool = False,
 ) -> tuple[Floats, Dataset]:
     """A file's rows as a model's net takes them, and the file's content."""
-    data = read_and_tell(path, labels, target, variable, parts.scaler)
+    data = read_and_tell(path, labels, target, variable, parts.scaler, for_testing=for_testing)
     X = scaled(data, parts.scaler, parts.sizes[0], path)
     square = data.image and data.image.shape == data.image.shape[:1] * 2
     trained_alike = parts.scaler and parts.scaler.image == data.image

@@ -11,7 +11,7 @@ from conbrio.belief.rbm import RBM
 from conbrio.belief.readout import LinearReadout
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array, Floats, pieces
-from conbrio.formats.phrases import listed
+from conbrio.core.phrases import listed
 
 log = logging.getLogger(__name__)
 
@@ -40,16 +40,29 @@ def fit_readout(net: RBM | DBN, train: tuple[Floats, Array], test: tuple[Floats,
 
 def score(labels: Array, predicted: Array) -> dict[str, Any]:
     """The error, and the confusions as (true class, predicted class, count) for each pair that occurs."""
-    true, guessed = labels.astype(str), predicted.astype(str)
+    if labels.shape != predicted.shape:
+        raise InputError(f"There are {len(predicted):,} rows, but the labels have the shape {labels.shape}.")
+    true, guessed = spelt(labels), spelt(predicted)
     pairs, counts = np.unique(np.c_[true, guessed], axis=0, return_counts=True)
     confusions = [(*pair, count) for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True)]
     return {"rows": len(true), "error": float(np.mean(true != guessed)), "confusions": confusions}
 
 
+def spelt(labels: Array) -> Array:
+    """Labels as they are compared: as text, with 3.0 the same as 3."""
+    whole = labels.dtype.kind in "fb" and (labels == np.rint(labels)).all()
+    return (labels.astype(np.int64) if whole else labels).astype(str)
+
+
 def check_known(labels: Array, classes: Array, source: object) -> None:
-    """Labels are compared as they are spelt."""
-    found = np.unique(labels).astype(str)
-    unknown = found[~np.isin(found, classes.astype(str))].tolist()
+    found = np.unique(labels)
+    numbers = found.dtype.kind in "iuf" and classes.dtype.kind in "iuf"
+    if numbers and any(np.array_equal(found, classes + np.int64(shift)) for shift in (-1, 1)):
+        raise InputError(
+            f"The labels of {source} run from {found[0]:g} to {found[-1]:g}, but training had {classes[0]:g} to "
+            f"{classes[-1]:g}. Count both from the same number."
+        )
+    unknown = spelt(found)[~np.isin(spelt(found), spelt(classes))].tolist()
     if len(unknown) == len(found):
         raise InputError(
             f"The labels of {source} ({listed(unknown)}) are none of the training labels ({listed(classes.tolist())})."
