@@ -98,6 +98,25 @@ def test_bfloat16_steps_match_the_reference(device, rows, visible, hidden, batch
         assert np.linalg.norm(got - wanted) < 0.01 * np.linalg.norm(wanted - before)
 
 
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-3), ("bfloat16", 0.02)])
+def test_steps_that_skip_zeros_match_the_reference(precision, tolerance):
+    """Some blocks of rows are sparse and some not, and the hidden states are sparse."""
+    X, W, a, b = problem(165, 333, 275)
+    X[:100] *= np.random.default_rng(0).random((100, 333)) < 0.1
+    start = W / 4, a, b - 3
+    expected, _ = reference(X, *start, epochs=1, batch_size=130, rate=0.01)
+    actual, _ = trained(X, *start, epochs=1, precision=precision, batch_size=130, learning_rate=0.01)
+    for got, wanted, before in zip(actual, expected, start, strict=True):
+        assert np.linalg.norm(got - wanted) < tolerance * np.linalg.norm(wanted - before)
+
+
+def test_a_rows_activities_do_not_depend_on_whether_its_neighbours_are_sparse():
+    X, *parameters = problem(64, 333, 275)
+    X[:32] *= X[:32] > 0.9
+    rbm = cb.RBM.from_parameters(*parameters)
+    np.testing.assert_array_equal(rbm.transform(np.roll(X, 16, axis=0)), np.roll(rbm.transform(X), 16, axis=0))
+
+
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
 def test_the_number_of_threads_changes_no_bit(precision):
     X = np.random.default_rng(0).random((700, 300))

@@ -83,7 +83,7 @@ def _convert(context: Any, builder: Any, value: Value, source: Any, target: Lane
     """A scalar, or lanes of another type, as `target`."""
     if not isinstance(source, LanesType):
         return repeat(builder, context.cast(builder, value, source, target.dtype), target.count)
-    if source == target:
+    if context.get_value_type(source) == context.get_value_type(target):
         return value
     kind, signed = context.get_value_type(target), getattr(source.dtype, "signed", False)
     if isinstance(target.dtype, types.Float):
@@ -187,6 +187,21 @@ def total(_: Any, lanes: Any) -> Definition:
         return builder.extract_element(sums, INT32(0))
 
     return lanes.dtype(lanes), generate
+
+
+@instruction
+def first_true(_: Any, mask: Any, start: Any) -> Definition:
+    """The first lane from `start` on in which `mask` holds, or else the number of lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Value:
+        word = ir.IntType(64)
+        bits = builder.zext(builder.bitcast(arguments[0], ir.IntType(mask.count)), word)
+        inside = builder.icmp_signed("<", arguments[1], word(mask.count))
+        later = builder.select(inside, builder.and_(bits, builder.shl(word(-1), arguments[1])), word(0))
+        found = builder.icmp_unsigned("!=", later, word(0))
+        return builder.select(found, builder.cttz(later, cgutils.false_bit), word(mask.count))
+
+    return types.int64(mask, types.int64), generate
 
 
 @instruction

@@ -1,8 +1,10 @@
 """Tables of any length, handled a piece at a time."""
 
+import math
 import mmap
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -20,9 +22,17 @@ MAPPED_BYTES = 1 << 28  # from this size on, what is made from a mapped table is
 
 def check_fits(size: int, what: str) -> None:
     """Refuse to allocate `size` bytes that this machine does not have."""
-    memory = psutil.virtual_memory().total
+    memory = _total_memory()
     if size > memory:
         raise InputError(f"{what} would take {size / 1e9:,.1f} GB, and this machine has {memory / 1e9:,.1f} GB.")
+
+
+def zeros(shape: tuple[int, ...], dtype: Any) -> Array:
+    """An array that starts on a cache line."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return np.ndarray(shape, dtype, memory, start)
 
 
 def pieces(rows: int, width: int) -> Iterator[slice]:
@@ -54,6 +64,11 @@ def map_rows(function: Callable[[Array], Array], table: Array, width: int, wides
             f"Could not keep {size / 1e9:,.1f} GB of working data in {tempfile.gettempdir()}: "
             f"{error.strerror}. Set TMPDIR to a folder with more room."
         ) from error
+
+
+@cache
+def _total_memory() -> int:
+    return psutil.virtual_memory().total
 
 
 def _is_mapped(array: object) -> bool:

@@ -12,6 +12,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any, NamedTuple
 
 import joblib
@@ -32,7 +33,13 @@ SPINS = 4000  # about 0.1 ms, longer than a task takes
 def available_threads(processes: int = 1) -> int:
     """This process's part of the cores that so many share, or fewer where a pool or a scheduler has set a limit."""
     limits = (os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"))
-    return max(1, min([int(joblib.cpu_count()) // processes, *(int(limit) for limit in limits if limit.isdigit())]))
+    return max(1, min([_cores() // processes, *(int(limit) for limit in limits if limit.isdigit())]))
+
+
+@cache
+def _cores() -> int:
+    """It heeds CPU affinity and a container's quota."""
+    return int(joblib.cpu_count())
 
 
 @inline_methods

@@ -23,6 +23,7 @@ from conbrio.dense.operands import (
 )
 from conbrio.dense.operations import ACTIVITY, DIFFERENCE, NO_SAMPLE, SQUARED_DIFFERENCE, Batch, Pace, Phases
 from conbrio.dense.product import multiply, prepare
+from conbrio.dense.sparse_product import GROUP, is_sparse, multiply_sparse
 from conbrio.dense.statistics import Statistics, collect, correlate
 
 TINY = 1e-22  # adding and subtracting it clears a velocity that would otherwise decay into the denormals
@@ -52,7 +53,7 @@ class Fused(NamedTuple):
     """One thread's view of the operations."""
 
     worker: Worker
-    sums: Array  # a block of float32
+    sums: Array  # GROUP blocks of float32
     spare: Array  # a block in the products' precision
     row_codes: Array  # a block of rows' random codes
 
@@ -83,24 +84,24 @@ class Fused(NamedTuple):
                         table[start + row, column] = self.sums[0, column - whole]
 
     def propagate(self, source: Units, link: Link, target: Units, states: Units, batch: Batch, turn: int) -> None:
-        row_blocks, step = blocks(batch.rows), full(BLOCK, batch.step, np.int32)
+        row_blocks = blocks(batch.rows)
         prepare(self.spare)
         for task in self.worker.share(len(link.panels) * row_blocks):
             panel, top = task // row_blocks, task % row_blocks * BLOCK
-            rows, column = min(BLOCK, batch.rows - top), panel * BLOCK
-            ahead = _part_of(link.panels, panel + 1, task % row_blocks, row_blocks)
-            multiply(source.rows, top, rows, link.panels, panel, source.size, self.sums, ahead)
-            bias, units = load(link.bias, (column,), BLOCK), arange(BLOCK) + column
-            for row in range(rows):
-                probability = where(units < target.size, logistic(load(self.sums, (row,), BLOCK) + bias), 0.0)
-                store_row(target.rows, top + row, column, probability)
-                store(self.sums, (row,), probability)
-            if turn != NO_SAMPLE:
-                unit_codes = salted(batch.key[1], step, turn, units)
-                store(self.row_codes, (0,), salted(batch.key[0], step, turn, arange(BLOCK) + batch.first_row + top))
-                for row in range(rows):
-                    on = uniform(self.row_codes[row], unit_codes) < load(self.sums, (row,), BLOCK)
-                    store_row(states.rows, top + row, column, where(on, 1.0, 0.0))
+            rows, panels = min(BLOCK, batch.rows - top), 1
+            if rows < 2 or not is_sparse(source.rows, top, source.size):
+                ahead = _part_of(link.panels, panel + 1, task % row_blocks, row_blocks)
+                multiply(source.rows, top, rows, link.panels, panel, source.size, self.sums, ahead)
+            elif panel % GROUP == 0:
+                panels = min(GROUP, len(link.panels) - panel)
+                multiply_sparse(source.rows, top, rows, link.panels, panel, source.size, self.sums)
+            else:
+                continue  # the first task of its group takes it
+            for done in range(panels):
+                sums, column = self.sums[done * BLOCK : done * BLOCK + rows], (panel + done) * BLOCK
+                _squash(sums, link.bias, target, top, column)
+                if turn != NO_SAMPLE:
+                    _sample(sums, states, top, column, batch, turn, self.row_codes)
 
     def correlate(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch) -> None:
         self.contrast(connection, lower, upper, batch)
@@ -154,6 +155,26 @@ class Fused(NamedTuple):
             for unit in range(0, len(connection.biases), BLOCK):
                 slope = load(connection.tallies, (DIFFERENCE, unit), BLOCK)
                 _move(connection.biases, connection.bias_velocities, (unit,), slope, patterns, free)
+
+
+@inline
+def _squash(sums: Array, biases: Array, target: Units, top: int, column: int) -> None:
+    """The probabilities also replace the sums, at full precision."""
+    bias, is_unit = load(biases, (column,), BLOCK), arange(BLOCK) + column < target.size
+    for row in range(len(sums)):
+        probability = where(is_unit, logistic(load(sums, (row,), BLOCK) + bias), 0.0)
+        store_row(target.rows, top + row, column, probability)
+        store(sums, (row,), probability)
+
+
+@inline
+def _sample(probabilities: Array, states: Units, top: int, column: int, batch: Batch, turn: int, codes: Array) -> None:
+    step = full(BLOCK, batch.step, np.int32)
+    unit_codes = salted(batch.key[1], step, turn, arange(BLOCK) + column)
+    store(codes, (0,), salted(batch.key[0], step, turn, arange(BLOCK) + batch.first_row + top))
+    for row in range(len(probabilities)):
+        on = uniform(codes[row], unit_codes) < load(probabilities, (row,), BLOCK)
+        store_row(states.rows, top + row, column, where(on, 1.0, 0.0))
 
 
 @inline

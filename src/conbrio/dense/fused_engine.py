@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from conbrio.core.compilation import kernel
-from conbrio.core.memory import Array, Floats
+from conbrio.core.memory import Array, Floats, zeros
 from conbrio.core.threads import Crew, Worker
 from conbrio.dense.fused import Connection, Fused, Link
-from conbrio.dense.operands import BLOCK, Units, blocks, empty_panels, empty_rows, zeros
+from conbrio.dense.operands import BLOCK, Units, blocks, empty_panels, empty_rows
 from conbrio.dense.operations import Parameters
+from conbrio.dense.sparse_product import GROUP
 from conbrio.dense.statistics import empty_statistics
 
 
@@ -22,7 +23,7 @@ class FusedEngine:
         self._rows = rows
         self._crew = Crew(threads)
         self._scratch = [
-            (zeros((BLOCK, BLOCK), np.float32), zeros((BLOCK, BLOCK), self._dtype), zeros((BLOCK,), np.int32))
+            (zeros((GROUP * BLOCK, BLOCK), np.float32), zeros((BLOCK, BLOCK), self._dtype), zeros((BLOCK,), np.int32))
             for _ in range(threads)
         ]
 

@@ -26,7 +26,7 @@ from conbrio.core.lanes import (
     transpose,
     view,
 )
-from conbrio.core.memory import Array
+from conbrio.core.memory import Array, zeros
 
 BLOCK = 32
 HALF_ULP = 0x8000  # added to a float32's bits, it makes cutting them to bfloat16 round to nearest
@@ -44,18 +44,13 @@ def blocks(count: int) -> int:
     return (count + BLOCK - 1) // BLOCK
 
 
-def zeros(shape: tuple[int, ...], dtype: Any) -> Array:
-    """An array that starts on a cache line."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
-    start = -memory.ctypes.data % 64
-    return np.ndarray(shape, dtype, memory, start)
-
-
 def empty_rows(rows: int, depth: int, dtype: Any) -> Array:
-    """A left operand. Its rows are an odd number of cache lines long, so that they fall in different cache sets."""
+    """A left operand. Its rows are an odd number of cache lines long, so that they fall in different cache sets.
+
+    A spare row lets a load run past the end of the last.
+    """
     line = 64 // np.dtype(dtype).itemsize
-    return zeros((blocks(rows) * BLOCK, (blocks(depth) * BLOCK // line | 1) * line), dtype)
+    return zeros((blocks(rows) * BLOCK + 1, (blocks(depth) * BLOCK // line | 1) * line), dtype)
 
 
 def empty_panels(columns: int, depth: int, dtype: Any) -> Array:

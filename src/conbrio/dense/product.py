@@ -4,6 +4,7 @@ A library's product would pack its operands at every call, round a bfloat16 resu
 the operands are kept packed, and the sums are still in the first-level cache when the next operation takes them.
 """
 
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -75,20 +76,15 @@ def multiply(left: Array, row: int, rows: int, right: Array, panel: int, depth: 
 
 @instruction
 def _patch(_: Any, height: Any, left: Any, right: Any, sums: Any, place: Any) -> Definition:
-    dot, kind = {32: (_float32_dot, FLOATS), 16: (_bfloat16_dot, FLOATS), 8: (_byte_dot, WORDS)}[left.dtype.bitwidth]
+    dot, kind = DOTS[left.dtype.bitwidth]
     rows, vectors = range(height.literal_value), range(0, WIDTH, 16)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         def pointer(operand: int, index: Value, offset: int = 0) -> Value:
             index = builder.add(index, index.type(offset))
-            element = address(context, builder, signature.args[operand], arguments[operand], [index])
-            return builder.bitcast(element, INT32.as_pointer())
+            return word_pointer(context, builder, signature.args[operand], arguments[operand], index)
 
-        def at(start: Value, *offsets: Value) -> Value:
-            for offset in offsets:
-                start = builder.gep(start, [offset], inbounds=True)
-            return start
-
+        at = partial(advance, builder)
         row, panel, words, top, column, ahead, stride = cgutils.unpack_tuple(builder, arguments[4])
         lefts, first = [pointer(1, row, i) for i in rows], at(pointer(2, panel), column)
         totals = {(i, j): cgutils.alloca_once_value(builder, kind(None)) for i in rows for j in vectors}
@@ -104,6 +100,16 @@ def _patch(_: Any, height: Any, left: Any, right: Any, sums: Any, place: Any) ->
             write(builder, at(pointer(3, top, i), column, INT32(j)), builder.load(total))
 
     return types.none(height, left, right, sums, types.UniTuple(types.intp, len(place))), generate
+
+
+def word_pointer(context: Any, builder: Any, array_type: Any, array: Value, *index: Value) -> Value:
+    return builder.bitcast(address(context, builder, array_type, array, index), INT32.as_pointer())
+
+
+def advance(builder: Any, pointer: Value, *offsets: Value) -> Value:
+    for offset in offsets:
+        pointer = builder.gep(pointer, [offset], inbounds=True)
+    return pointer
 
 
 def _float32_dot(builder: Any, total: Value, left: Value, right: Value) -> Value:
@@ -126,3 +132,6 @@ def _byte_dot(builder: Any, total: Value, left: Value, right: Value) -> Value:
         signed, unsigned = builder.shl(left, shift), builder.shl(right, shift)
         total = builder.add(total, builder.mul(builder.ashr(signed, WORDS(24)), builder.lshr(unsigned, WORDS(24))))
     return total
+
+
+DOTS = {32: (_float32_dot, FLOATS), 16: (_bfloat16_dot, FLOATS), 8: (_byte_dot, WORDS)}  # by the bits of an element
