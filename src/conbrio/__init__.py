@@ -18,13 +18,16 @@ _HOMES = {
     "DivergenceError": "core.errors",
     "InputError": "core.errors",
     "LinearReadout": "belief.readout",
+    "Problem": "boltzmann.problem",
     "RBM": "belief.rbm",
     "Team": "parallel.team",
     "UnitScaler": "preparation.scaling",
+    "anneal": "boltzmann.annealing",
     "fetch_mnist": "datasets.mnist",
     "load": "workflows.models",
     "read_data": "formats.reading",
     "receptive_fields": "analysis.receptive_fields",
+    "sample": "boltzmann.sampling",
     "save": "workflows.models",
 }
 __all__ = list(_HOMES)
@@ -34,6 +37,9 @@ if TYPE_CHECKING:
     from conbrio.belief.dbn import DBN as DBN
     from conbrio.belief.rbm import RBM as RBM
     from conbrio.belief.readout import LinearReadout as LinearReadout
+    from conbrio.boltzmann.annealing import anneal as anneal
+    from conbrio.boltzmann.problem import Problem as Problem
+    from conbrio.boltzmann.sampling import sample as sample
     from conbrio.core.errors import ConbrioError as ConbrioError
     from conbrio.core.errors import DivergenceError as DivergenceError
     from conbrio.core.errors import InputError as InputError

@@ -18,12 +18,12 @@ from conbrio.belief.streams import Stream
 from conbrio.core import random, settings
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike
-from conbrio.core.memory import Floats, check_fits, pieces
+from conbrio.core.memory import Floats, check_fits, fingerprint, pieces
 from conbrio.core.saving import LOCAL_SETTINGS, Saveable
 from conbrio.core.version import VERSION
 from conbrio.dense.engines import FUSED_DEVICES, Hardware
 from conbrio.parallel.team import Team
-from conbrio.training.checkpoint import Checkpoint, fingerprint
+from conbrio.training.checkpoint import Checkpoint
 from conbrio.training.validation import probabilities, undone_if_refused
 
 if TYPE_CHECKING:

@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 import psutil
+import xxhash
 from numpy.typing import NDArray
 
 from conbrio.core.errors import ConbrioError, InputError
+from conbrio.core.phrases import dimensions
 
 Array = NDArray[Any]
 Floats = NDArray[np.float32]
@@ -33,6 +35,13 @@ def zeros(shape: tuple[int, ...], dtype: Any) -> Array:
     memory = np.zeros(size + 64, np.uint8)
     start = -memory.ctypes.data % 64
     return np.ndarray(shape, dtype, memory, start)
+
+
+def fingerprint(array: Array) -> str:
+    """Tells whether a resumed run, or another rank, has the same data."""
+    return (
+        f"{dimensions(array.shape)} values with the hash {xxhash.xxh3_64_hexdigest(np.ascontiguousarray(array).data)}"
+    )
 
 
 def pieces(rows: int, width: int) -> Iterator[slice]:

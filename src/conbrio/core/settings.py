@@ -14,10 +14,10 @@ def whole(name: str, value: Any, least: int = 1, most: int = 2**31 - 1) -> int:
     return int(value)
 
 
-def real(name: str, value: Any, below: float = math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < below:
-        bound = "" if below == math.inf else f" and below {below:g}"
-        raise InputError(f"{name} must be a number, at least 0{bound}, not {value!r}.")
+def real(name: str, value: Any, below: float = math.inf, least: float = 0) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) < below:
+        bounds = [f"at least {least:g}"] * (least > -math.inf) + [f"below {below:g}"] * (below < math.inf)
+        raise InputError(f"{name} must be a number, {' and '.join(bounds) or 'and finite'}, not {value!r}.")
     return float(value)
 
 

@@ -20,7 +20,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, extending, imputils, types
 
-from conbrio.core import processor
+from conbrio.core import processor, settings
 from conbrio.core.compilation import inline_methods
 from conbrio.core.lanes import INT32, Definition, Value, address, call, instruction
 from conbrio.core.memory import Array
@@ -34,6 +34,10 @@ def available_threads(processes: int = 1) -> int:
     """This process's part of the cores that so many share, or fewer where a pool or a scheduler has set a limit."""
     limits = (os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"))
     return max(1, min([_cores() // processes, *(int(limit) for limit in limits if limit.isdigit())]))
+
+
+def thread_count(asked: int | None, processes: int = 1) -> int:
+    return available_threads(processes) if asked is None else settings.whole("threads", asked, most=4096)
 
 
 @cache

@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 from conbrio.core import processor, settings
 from conbrio.core.compilation import cache_folder
 from conbrio.core.errors import InputError
-from conbrio.core.threads import available_threads
+from conbrio.core.threads import available_threads, thread_count
 from conbrio.dense.fused_engine import FusedEngine
 from conbrio.dense.operations import Engine
 from conbrio.dense.product import has_fast_bfloat16, instructions
@@ -34,11 +34,7 @@ class Hardware(NamedTuple):
 
     def engine(self, precision: str, rows: int, weights: int) -> Engine:
         """An engine for batches of up to `rows` patterns through about so many weights."""
-        most = (
-            available_threads(self.neighbours)
-            if self.threads is None
-            else settings.whole("threads", self.threads, most=4096)
-        )
+        most = thread_count(self.threads, self.neighbours)
         if self.device in FUSED_DEVICES:
             threads = max(1, min(most, max(rows, 8) * weights // THREAD_WORK))
             return cast(Engine, FusedEngine(precision, threads, rows))

@@ -6,11 +6,8 @@ from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
-import xxhash
-
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike, check_writable
-from conbrio.core.memory import Array
 from conbrio.core.model_file import Step, read_steps, write_steps
 from conbrio.parallel.team import Team
 
@@ -70,8 +67,3 @@ class Checkpoint:
             if step.kind == kind:
                 return step
         raise InputError(f"Cannot resume from {source}: it holds no {kind}.")
-
-
-def fingerprint(table: Array) -> str:
-    """Tells whether a resumed run, or another rank, has the same data."""
-    return f"{table.shape[0]} x {table.shape[1]} values with the hash {xxhash.xxh3_64_hexdigest(table.data)}"

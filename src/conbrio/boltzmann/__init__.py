@@ -1,0 +1,1 @@
+"""Boltzmann machines: annealing, sampling and learning."""

@@ -1,0 +1,103 @@
+"""Any problem as a Boltzmann machine: units that are 0 or 1, lists of neighbours, and an energy to minimise.
+
+The energy is minus the paper's consensus. This is its exact form, in float64.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from conbrio.boltzmann.problem import Problem
+from conbrio.core.compilation import kernel
+from conbrio.core.memory import Array, check_fits
+
+TIE = 1e-13  # of a unit's reach: a smaller cost is rounding error
+
+
+class Network(NamedTuple):
+    """Each connection is listed under both of its units."""
+
+    starts: Array  # unit u's connections are starts[u]:starts[u + 1]
+    neighbours: Array
+    weights: Array
+    bias: Array
+    reach: Array  # for each unit, the most that flipping it can cost
+    constant: float  # the energy with every unit off
+
+
+def network_of(problem: Problem) -> Network:
+    """The energy is the problem's value, or its negative where that is to be maximised."""
+    size, count, sign = problem.size, 2 * len(problem.couplings), sign_of(problem)
+    check_fits(40 * count, f"A problem of {count // 2:,} couplings")
+    couplings, bias, constant = sign * problem.couplings, sign * problem.linear, sign * problem.offset
+    if problem.vartype == "spin":  # s = 2x - 1
+        touching = np.bincount(problem.first, couplings, size) + np.bincount(problem.second, couplings, size)
+        couplings, bias, constant = 4 * couplings, 2 * (bias - touching), constant - bias.sum() + couplings.sum()
+    arrays = np.zeros(size + 2, np.uint64), np.empty(count, np.uint32), np.empty(count), bias, np.abs(bias)
+    _list_neighbours(problem.first, problem.second, couplings, Network(*arrays, 0.0))
+    return Network(arrays[0][:-1], *arrays[1:], float(constant))
+
+
+def sign_of(problem: Problem) -> int:
+    return 1 if problem.sense == "min" else -1
+
+
+def values_of(problem: Problem, states: Array) -> Array:
+    """The objective for each row, from the problem's own coefficients."""
+    values = np.full(len(states), problem.offset)
+    for start in range(0, len(states), 64):
+        columns = np.ascontiguousarray(states[start : start + 64].T)
+        _add_terms(problem.linear, problem.first, problem.second, problem.couplings, columns, values[start:][:64])
+    return values
+
+
+def descend(network: Network, on: Array, free: Array) -> Array:
+    """Flip free units of each row, in place, until no flip gains. Returns what each flip would then cost."""
+    costs = np.empty(on.shape)
+    _descend(network, on, free, costs)
+    return costs
+
+
+@kernel
+def _list_neighbours(first: Array, second: Array, couplings: Array, network: Network) -> None:
+    """A counting sort. `starts` has a spare place, and is counted two along and then filled one along."""
+    starts = network.starts
+    for k in range(len(first)):
+        starts[first[k] + 2] += 1
+        starts[second[k] + 2] += 1
+    for unit in range(2, len(starts)):
+        starts[unit] += starts[unit - 1]
+    for k in range(len(first)):
+        for unit, other in (first[k], second[k]), (second[k], first[k]):
+            place = starts[unit + 1]
+            network.neighbours[place], network.weights[place] = other, couplings[k]
+            network.reach[unit] += abs(couplings[k])
+            starts[unit + 1] += 1
+
+
+@kernel
+def _add_terms(linear: Array, first: Array, second: Array, couplings: Array, columns: Array, values: Array) -> None:
+    for unit in range(len(linear)):
+        coefficient, x = linear[unit], columns[unit]
+        for row in range(len(values)):
+            values[row] += coefficient * x[row]
+    for k in range(len(couplings)):
+        coefficient, x, y = couplings[k], columns[first[k]], columns[second[k]]
+        for row in range(len(values)):
+            values[row] += coefficient * np.int8(x[row] * y[row])
+
+
+@kernel
+def _descend(network: Network, states: Array, free: Array, costs: Array) -> None:
+    for row in range(len(states)):
+        on, moving = states[row], True
+        while moving:
+            moving = False
+            for unit in range(len(on)):
+                field = network.bias[unit]
+                for k in range(network.starts[unit], network.starts[unit + 1]):
+                    field += network.weights[k] * on[network.neighbours[k]]
+                cost = -field if on[unit] else field
+                if free[unit] and cost < -TIE * network.reach[unit]:
+                    on[unit], moving = not on[unit], True
+                costs[row, unit] = cost

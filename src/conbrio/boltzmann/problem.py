@@ -1,0 +1,210 @@
+"""A quadratic function of two-valued variables, to be minimised or maximised."""
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from conbrio.core import settings
+from conbrio.core.errors import InputError, as_input_errors
+from conbrio.core.memory import Array, check_fits, fingerprint
+
+Vartype = Literal["binary", "spin"]
+Sense = Literal["min", "max"]
+State = Array | dict[Hashable, int]
+
+MOST_VARIABLES = 2**31 - 1
+LARGEST = 1e150  # so that no sum of coefficients overflows
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """value(x) = offset + sum(linear * x) + sum(couplings * x[first] * x[second]), with x in {0, 1} or in {-1, +1}.
+
+    Each pair occurs once, with first < second. Build one with `from_qubo`, `from_ising` or `from_terms`.
+    """
+
+    linear: Array = field(repr=False)
+    first: Array = field(repr=False)
+    second: Array = field(repr=False)
+    couplings: Array = field(repr=False)
+    offset: float
+    vartype: Vartype
+    sense: Sense
+    labels: tuple[Hashable, ...] | None = field(repr=False)  # None where the variables are numbered from 0
+
+    @classmethod
+    def from_qubo(cls, Q: Any, *, offset: float = 0.0, sense: Sense = "min") -> Self:
+        """x'Qx, with every entry of `Q` as given: a matrix, dense or sparse, or a dict from pairs of labels."""
+        labels = tuple(dict.fromkeys(label for pair in _pairs(Q) for label in pair)) if isinstance(Q, Mapping) else None
+        size, rows, columns, values = _entries(Q, labels)
+        return cls.from_terms(size, rows, columns, values, offset=offset, sense=sense, labels=labels)
+
+    @classmethod
+    def from_ising(cls, h: Any, J: Any, *, offset: float = 0.0, sense: Sense = "min") -> Self:
+        """h's + s'Js, with each pair once. `h` is a sequence, a dict or None.
+
+        A matrix `J` is triangular or symmetric, and means the same either way. In a dict, as in dimod, (u, v) and
+        (v, u) add up.
+        """
+        labels = None
+        if isinstance(J, Mapping):
+            h = h if isinstance(h, Mapping) else dict(enumerate(() if h is None else h))
+            labels = tuple(dict.fromkeys([*h, *(label for pair in _pairs(J) for label in pair)]))
+        size, rows, columns, values = _entries(J, labels)
+        if labels is None:
+            rows, columns, values = _one_triangle(size, rows, columns, values)
+        if isinstance(h, Mapping):
+            if labels is None and not all(label in range(size) for label in h):
+                raise InputError(f"J is a matrix, so the keys of h must be numbers from 0 to {size - 1}.")
+            h = [h.get(label, 0) for label in labels or range(size)]
+        return cls.from_terms(
+            size, rows, columns, values, linear=h, offset=offset, vartype="spin", sense=sense, labels=labels
+        )
+
+    @classmethod
+    def from_terms(
+        cls,
+        size: int,
+        rows: Any,
+        columns: Any,
+        values: Any,
+        *,
+        linear: Any = None,
+        offset: float = 0.0,
+        vartype: Vartype = "binary",
+        sense: Sense = "min",
+        labels: Sequence[Hashable] | None = None,
+    ) -> Self:
+        """The sum of values[k] * x[rows[k]] * x[columns[k]], and of the linear terms. Repeated pairs add up."""
+        size = settings.whole("The number of variables", size, 0, MOST_VARIABLES)
+        check_fits(100 * size, f"A problem of {size:,} variables")
+        settings.choice("vartype", vartype, ("binary", "spin"))
+        settings.choice("sense", sense, ("min", "max"))
+        rows, columns, values = np.asarray(rows, np.int64), np.asarray(columns, np.int64), _coefficients(values)
+        linear, offset = np.zeros(size) if linear is None else _coefficients(linear), float(_coefficients(offset))
+        if linear.shape != (size,) or (labels is not None and len(labels) != size):
+            raise InputError(f"There are {size:,} variables, so there must be as many linear terms and labels.")
+        if not rows.shape == columns.shape == values.shape == (values.size,):
+            raise InputError("rows, columns and values must be vectors of one length.")
+        first, second = np.minimum(rows, columns), np.maximum(rows, columns)
+        if len(first) and (first.min() < 0 or second.max() >= size):
+            raise InputError(f"The variables of a term must be numbered from 0 to {size - 1}.")
+        if (square := first == second).any():
+            if vartype == "binary":
+                linear = linear + np.bincount(first[square], values[square], size)
+            else:
+                offset += math.fsum(values[square])
+            first, second, values = first[~square], second[~square], values[~square]
+        keys = second * size + first
+        if not (keys[1:] > keys[:-1]).all():
+            keys, places = np.unique(keys, return_inverse=True)
+            (second, first), values = np.divmod(keys, size), np.bincount(places, values)
+        names = None if labels is None else tuple(labels)
+        return cls(linear, first.astype(np.uint32), second.astype(np.uint32), values, offset, vartype, sense, names)
+
+    @property
+    def size(self) -> int:
+        return len(self.linear)
+
+    @property
+    def off(self) -> int:
+        """The value of a variable that is not 1."""
+        return 0 if self.vartype == "binary" else -1
+
+    def value(self, state: Any) -> float:
+        """The objective at one state, an array or a dict, summed without rounding until the end."""
+        (x,) = self.as_states([state])
+        terms = self.linear * x, self.couplings * (x[self.first] * x[self.second]), [self.offset]
+        return math.fsum(np.concatenate(terms))
+
+    def as_states(self, states: Any) -> Array:
+        """Checked rows of int8, from one state or several, each an array or a dict."""
+        if isinstance(states, Mapping):
+            states = [states]
+        if len(states) and isinstance(states[0], Mapping):
+            try:
+                states = [[state[label] for label in self.labels or range(self.size)] for state in states]
+            except KeyError as error:
+                raise InputError(f"A state lacks the variable {error}.") from error
+        with as_input_errors():
+            rows = np.atleast_2d(states)
+        if rows.shape[1:] != (self.size,):
+            raise InputError(
+                f"A state has a value for each of the {self.size:,} variables, not the shape {rows.shape}."
+            )
+        if not ((rows == 1) | (rows == self.off)).all():
+            raise InputError(f"The variables of this {self.vartype} problem are {self.off} or 1.")
+        return rows.astype(np.int8)
+
+    def named(self, row: Array) -> State:
+        """A state as a dict, if the variables have labels."""
+        return row if self.labels is None else dict(zip(self.labels, row.tolist(), strict=True))
+
+    def fingerprint(self) -> str:
+        terms = np.concatenate([self.linear, self.first, self.second, self.couplings, [self.offset]])
+        return f"{self.sense} over {self.size} {self.vartype} variables, {fingerprint(terms)}"
+
+    def position(self, label: Hashable) -> int:
+        try:
+            return range(self.size).index(label) if self.labels is None else self._positions[label]  # type: ignore[arg-type]
+        except (KeyError, ValueError) as error:
+            raise InputError(f"The problem has no variable {label!r}.") from error
+
+    @cached_property
+    def _positions(self) -> dict[Hashable, int]:
+        return {label: position for position, label in enumerate(self.labels or ())}
+
+
+def _coefficients(values: Any) -> Array:
+    given = np.asarray(values)
+    try:
+        numbers = given.astype(np.float64, casting="unsafe" if given.dtype == object else "same_kind")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"The coefficients must be real numbers: {error}") from error
+    peak = np.abs(numbers).max(initial=0)
+    if not peak < LARGEST:
+        raise InputError(f"A coefficient is {peak:g}. Each must be a finite number below {LARGEST:g}.")
+    if peak >= 2**53 and given.dtype.kind in "iuO" and (numbers.astype(object) != given.astype(object)).any():
+        raise InputError("A whole coefficient is above 2**53 and would be rounded. Scale the problem down.")
+    return numbers
+
+
+def _pairs(terms: Mapping[Any, Any]) -> Mapping[tuple[Hashable, Hashable], Any]:
+    for key in terms:
+        if not isinstance(key, tuple) or len(key) != 2:
+            raise InputError(f"Each key must be a pair of variables, such as ('a', 'b'), not {key!r}.")
+    return terms
+
+
+def _entries(matrix: Any, labels: tuple[Hashable, ...] | None) -> tuple[int, Any, Any, Any]:
+    """The size, and the rows, columns and values of the entries."""
+    if labels is not None:
+        place = {label: position for position, label in enumerate(labels)}
+        return len(labels), [place[u] for u, _ in matrix], [place[v] for _, v in matrix], list(matrix.values())
+    sparse = hasattr(matrix, "tocoo")
+    with as_input_errors():
+        matrix = matrix.tocoo() if sparse else np.asarray(matrix)
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"The couplings must be a square matrix or a dict of pairs, not of the shape {matrix.shape}.")
+    if sparse:
+        return matrix.shape[0], matrix.row, matrix.col, matrix.data
+    rows, columns = np.nonzero(matrix != 0)
+    return len(matrix), rows, columns, matrix[rows, columns]
+
+
+def _one_triangle(size: int, rows: Array, columns: Array, values: Array) -> tuple[Array, Array, Array]:
+    upper, lower = (
+        Problem.from_terms(size, rows[side], columns[side], values[side]) for side in (rows < columns, rows > columns)
+    )
+    above, below = ((half.second.astype(np.int64) * size + half.first)[half.couplings != 0] for half in (upper, lower))
+    if not np.isin(above, below).any():
+        return rows, columns, values
+    same_pairs, mirror = np.array_equal(above, below), lower.couplings[lower.couplings != 0]
+    if not same_pairs or not np.allclose(upper.couplings[upper.couplings != 0], mirror, rtol=1e-9, atol=0):
+        raise InputError("J gives some pair in both triangles, yet is not symmetric. Give each pair's coupling once.")
+    kept = rows <= columns
+    return rows[kept], columns[kept], values[kept]
