@@ -54,8 +54,8 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
-    if name == "report":
-        return import_module("conbrio.report")
+    if name in ("ocean", "report"):
+        return import_module(f"conbrio.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'conbrio' has no attribute {name!r}")
     return getattr(import_module(f"conbrio.{_HOMES[name]}"), name)

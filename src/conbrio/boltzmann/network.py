@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from conbrio.boltzmann.problem import Problem
-from conbrio.core.compilation import kernel
+from conbrio.core.compilation import inline, kernel
+from conbrio.core.lanes import Lanes, astype, full, load, store
 from conbrio.core.memory import Array, check_fits
 
+ROWS = 32
 TIE = 1e-13  # of a unit's reach: a smaller cost is rounding error
 
 
@@ -43,12 +45,16 @@ def sign_of(problem: Problem) -> int:
 
 
 def values_of(problem: Problem, states: Array) -> Array:
-    """The objective for each row, from the problem's own coefficients."""
-    values = np.full(len(states), problem.offset)
-    for start in range(0, len(states), 64):
-        columns = np.ascontiguousarray(states[start : start + 64].T)
-        _add_terms(problem.linear, problem.first, problem.second, problem.couplings, columns, values[start:][:64])
-    return values
+    """The objective for each row, from the problem's own coefficients, summed in twice float64's precision."""
+    values = np.empty(-(-len(states) // ROWS) * ROWS)
+    columns = np.zeros((problem.size, ROWS), np.int8)
+    for start in range(0, len(states), ROWS):
+        rows = states[start : start + ROWS]
+        columns[:, : len(rows)] = rows.T
+        _evaluate(
+            problem.offset, problem.linear, problem.first, problem.second, problem.couplings, columns, values[start:]
+        )
+    return values[: len(states)]
 
 
 def descend(network: Network, on: Array, free: Array) -> Array:
@@ -76,15 +82,25 @@ def _list_neighbours(first: Array, second: Array, couplings: Array, network: Net
 
 
 @kernel
-def _add_terms(linear: Array, first: Array, second: Array, couplings: Array, columns: Array, values: Array) -> None:
+def _evaluate(
+    offset: float, linear: Array, first: Array, second: Array, couplings: Array, columns: Array, values: Array
+) -> None:
+    total, lost = full(ROWS, offset, np.float64), full(ROWS, 0, np.float64)
     for unit in range(len(linear)):
-        coefficient, x = linear[unit], columns[unit]
-        for row in range(len(values)):
-            values[row] += coefficient * x[row]
+        total, lost = _add(total, lost, linear[unit], load(columns, (unit,), ROWS))
     for k in range(len(couplings)):
-        coefficient, x, y = couplings[k], columns[first[k]], columns[second[k]]
-        for row in range(len(values)):
-            values[row] += coefficient * np.int8(x[row] * y[row])
+        signs = load(columns, (first[k],), ROWS) * load(columns, (second[k],), ROWS)
+        total, lost = _add(total, lost, couplings[k], signs)
+    store(values, (0,), total + lost)
+
+
+@inline
+def _add(total: Lanes, lost: Lanes, coefficient: float, signs: Lanes) -> tuple[Lanes, Lanes]:
+    """Knuth's two-sum, which recovers what an addition rounds away."""
+    term = astype(signs, np.float64) * coefficient
+    rounded = total + term
+    taken = rounded - total
+    return rounded, lost + ((total - (rounded - taken)) + (term - taken))
 
 
 @kernel

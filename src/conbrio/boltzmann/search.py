@@ -66,7 +66,7 @@ class Search:
         on = self.states[winner : winner + 1] == 1
         descend(network, on, self._annealer.start.free)
         self.states[winner] = as_values(on, self._problem)[0]
-        self.values[winner] = self._problem.value(self.states[winner])
+        self.values[winner] = values_of(self._problem, self.states[winner : winner + 1])[0]
 
     def _finish(self, batch: Batch, progress: Progress, signals: list[int], timed: bool) -> None:
         stretch, ending = min(self._annealer.stretch(self._reads), self._stops.patience or MOST_SWEEPS), None
