@@ -1,0 +1,71 @@
+"""The largest independent set, and the largest clique, which is an independent set of the complement."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+
+from conbrio.boltzmann.annealing import anneal
+from conbrio.boltzmann.problem import Problem, Sense
+from conbrio.boltzmann.tasks.answer import Answer
+from conbrio.boltzmann.tasks.graph import Graph, checked
+from conbrio.core.memory import Array, check_fits
+
+# Above 1, so that every local optimum is free of conflicts; but barely, so that one vertex can give way to another.
+PENALTY = 1 + 1 / 32
+TEMPERATURES = 0.3, 0.1
+BYTES_A_CONFLICT = 120
+
+
+def packing(size: int, conflicts: Array) -> Problem:
+    """Turn on as many units as can be, but never both of a pair in `conflicts`."""
+    first, second = conflicts.T
+    return Problem.from_terms(size, first, second, np.full(len(first), -PENALTY), linear=np.ones(size), sense="max")
+
+
+class VertexSet(ABC):
+    """One unit a vertex. The solution is the chosen vertices, in rising order."""
+
+    sense: ClassVar[Sense] = "max"
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = checked(graph)
+
+    @abstractmethod
+    def conflicts(self) -> Array:
+        """The pairs of vertices that exclude each other."""
+
+    @abstractmethod
+    def allows(self, vertices: Array) -> bool: ...
+
+    def solve(self, temperatures: Any = None, **options: Any) -> Answer:
+        problem = packing(self.graph.size, self.conflicts())
+        result = anneal(problem, temperatures=TEMPERATURES if temperatures is None else temperatures, **options)
+        sets = (np.flatnonzero(result.states[read]) for read in np.argsort(-result.values, kind="stable"))
+        best = next(filter(self.allows, sets), None)
+        return Answer.of(result, None if best is None else len(best), best)
+
+
+class IndependentSet(VertexSet):
+    """As many vertices as can be found with no edge between any two."""
+
+    def conflicts(self) -> Array:
+        return self.graph.pairs()
+
+    def allows(self, vertices: Array) -> bool:
+        return self.graph.edges_among(vertices) == 0
+
+
+class Clique(VertexSet):
+    """As many vertices as can be found with an edge between every two."""
+
+    def conflicts(self) -> Array:
+        size, pairs = self.graph.size, self.graph.pairs()
+        missing = size * (size - 1) // 2 - len(pairs)
+        check_fits(size**2 + BYTES_A_CONFLICT * missing, f"A clique search among {size:,} vertices")
+        apart = np.tri(size, k=-1, dtype=bool)
+        apart[pairs[:, 1], pairs[:, 0]] = False
+        return np.argwhere(apart)
+
+    def allows(self, vertices: Array) -> bool:
+        return self.graph.edges_among(vertices) == len(vertices) * (len(vertices) - 1) // 2

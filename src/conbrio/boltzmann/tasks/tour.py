@@ -1,0 +1,110 @@
+"""The travelling salesman, after Hopfield and Tank: a unit for each city and each place in the tour.
+
+A penalty keeps one city to a place and one place to a city. It is also the barrier between one tour and the next, so
+the lower it is, the better the tours, until no read is a tour at all. Two things keep it low: offsets that take from
+each city's distances what every tour must pay, and rounds that lower it while enough reads are tours.
+"""
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+
+from conbrio.boltzmann.problem import Problem, Sense
+from conbrio.boltzmann.tasks.answer import Answer
+from conbrio.boltzmann.tasks.rounds import Rounds
+from conbrio.core.errors import InputError, as_input_errors
+from conbrio.core.memory import Array
+
+MOST_CITIES = 100
+TEMPERATURES = 0.25, 0.08
+SOFTNESS = 0.3  # of the offsets' minima, as a share of the usual excess of a distance over a city's shortest
+FEASIBLE_SHARE = 0.2  # of the reads, at the penalty that the rounds seek
+FIRST_STEP, LEAST_STEP = 1.5, 1.04  # factors by which the penalty moves
+ROUNDS, MOST_ROUNDS = 8, 40  # without a time limit; the second if no tour turns up
+FIRST_SWEEPS, ROUND_SHARE = 50, 1 / 16  # with one, reads grow until a round takes this share of it
+
+
+class Tour:
+    """The shortest closed tour. `distances[a, b]` is from a to b, and the diagonal is ignored.
+
+    The solution is the cities in order, from city 0.
+    """
+
+    sense: ClassVar[Sense] = "min"
+
+    def __init__(self, distances: Any) -> None:
+        with as_input_errors():
+            given = np.asarray(distances) if np.size(distances) else np.zeros((0, 0))
+        if given.ndim != 2 or len(given) != len(given.T) or given.dtype.kind not in "iuf":
+            raise InputError(f"distances must be a square matrix of numbers, not {given.dtype} of shape {given.shape}.")
+        self.size = len(given)
+        if self.size > MOST_CITIES:
+            raise InputError(
+                f"A tour takes at most {MOST_CITIES} cities, not {self.size:,}. For more, use a solver such as LKH."
+            )
+        self.distances = np.where(np.eye(self.size, dtype=bool), 0, given.astype(np.float64))
+        for a, b in np.argwhere(~np.isfinite(self.distances)):
+            raise InputError(f"The distance from city {a} to {b} is {given[a, b]}. For no road, give a long distance.")
+
+    def length(self, cities: Array) -> float:
+        return math.fsum(self.distances[cities, np.roll(cities, -1)])
+
+    def solve(self, **options: Any) -> Answer:
+        rounds = Rounds(**options)
+        if self.size < 3:
+            only = np.arange(self.size)
+            rounds.offer([only], [self.length(only)], final=True)
+        else:
+            with rounds.running():
+                self._search(rounds)
+        return rounds.answer()
+
+    def _search(self, rounds: Rounds) -> None:
+        remainders = _remainders(self.distances)
+        penalty, step, was_enough = 1.0, FIRST_STEP, None
+        sweeps = None if rounds.time_limit is None else FIRST_SWEEPS
+        while not rounds.over and (sweeps or rounds.made < (ROUNDS if rounds.found else MOST_ROUNDS)):
+            result = rounds.anneal(_problem(remainders / penalty), sweeps=sweeps, temperatures=TEMPERATURES)
+            tours = _tours(result.states.reshape(-1, self.size, self.size))
+            rounds.offer(tours, [self.length(tour) for tour in tours])
+            enough = len(tours) >= FEASIBLE_SHARE * len(result.states)
+            if was_enough not in (None, enough):
+                step = max(math.sqrt(step), LEAST_STEP)
+            penalty, was_enough = penalty / step if enough else penalty * step, enough
+            if sweeps and rounds.time_limit and result.history[-1, 0] < ROUND_SHARE * rounds.time_limit / 1.5:
+                sweeps = int(sweeps * 1.5)
+
+
+def _remainders(distances: Array) -> Array:
+    """The distances less an offset for leaving each city and one for entering it, which changes all tours alike.
+
+    The offsets are Sinkhorn's: they give every row and column the same soft minimum.
+    """
+    roads = ~np.eye(len(distances), dtype=bool)
+    costs = np.where(roads, distances, np.inf)
+    excess = (costs - costs.min(axis=1, keepdims=True))[roads]
+    costs /= SOFTNESS * np.median(excess[excess > 0]) if excess.any() else 1
+    for axis in (0, 1) * 100:
+        costs += np.logaddexp.reduce(-costs, axis=axis, keepdims=True)
+    return np.where(roads, costs - costs.min(axis=1).mean(), 0)
+
+
+def _problem(costs: Array) -> Problem:
+    """The tour's cost, plus half the square of the surplus of units in each place and for each city."""
+    size = len(costs)
+    units = np.arange(size * size).reshape(size, size)  # by place and city
+    a, b = np.nonzero(~np.eye(size, dtype=bool))
+    first = np.concatenate([units[:, a], units[:, a], units.T[:, a]])
+    second = np.concatenate([np.roll(units, -1, axis=0)[:, b], units[:, b], units.T[:, b]])
+    values = np.concatenate([np.tile(costs[a, b], size), np.full(2 * size * len(a), 0.5)])
+    return Problem.from_terms(
+        units.size, first.ravel(), second.ravel(), values, linear=-np.ones(units.size), offset=size
+    )
+
+
+def _tours(on: Array) -> Array:
+    """The reads that have each city once and each place once, as cities in order from city 0."""
+    orders = on[(on.sum(axis=1) == 1).all(axis=1) & (on.sum(axis=2) == 1).all(axis=1)].argmax(axis=2)
+    places = (orders.argmin(axis=1)[:, None] + np.arange(on.shape[1])) % on.shape[1]
+    return np.take_along_axis(orders, places, axis=1)
