@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from conbrio.boltzmann.acceptance import LANES
 from conbrio.boltzmann.annealing import anneal
 from conbrio.boltzmann.problem import Problem
 from conbrio.boltzmann.result import Ending, Result
@@ -15,6 +16,7 @@ from conbrio.boltzmann.tasks.answer import Answer
 from conbrio.core import random, settings
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
+from conbrio.core.threads import thread_count
 from conbrio.parallel.team import Team
 from conbrio.training.interruption import held_signals
 from conbrio.training.progress import Progress
@@ -41,6 +43,7 @@ class Rounds:
         self._goal = -math.inf if stop_at is None else settings.real("stop_at", stop_at, least=-math.inf)
         self._team, self._interrupt = team or Team(), interrupt
         self._seed = self._team.on_lead(lambda: random.settle_seed(random_state))
+        self.full_batch = LANES * sum(self._team.collect(thread_count(options.get("threads"), self._team.neighbours)))
         self._progress = Progress(self.time_limit or 1, verbose and self._team.is_lead)
         self._started = self._shown = time.perf_counter()
         self._signals: list[int] = []

@@ -65,7 +65,8 @@ class Tour:
         penalty, step, was_enough = 1.0, FIRST_STEP, None
         sweeps = None if rounds.time_limit is None else FIRST_SWEEPS
         while not rounds.over and (sweeps or rounds.made < (ROUNDS if rounds.found else MOST_ROUNDS)):
-            result = rounds.anneal(_problem(remainders / penalty), sweeps=sweeps, temperatures=TEMPERATURES)
+            problem = _problem(remainders / penalty)
+            result = rounds.anneal(problem, reads=rounds.full_batch, sweeps=sweeps, temperatures=TEMPERATURES)
             tours = _tours(result.states.reshape(-1, self.size, self.size))
             rounds.offer(tours, [self.length(tour) for tour in tours])
             enough = len(tours) >= FEASIBLE_SHARE * len(result.states)
