@@ -12,7 +12,7 @@ from conbrio.boltzmann.tasks.rounds import Rounds
 from conbrio.core import settings
 from conbrio.core.memory import Array, check_fits
 
-TEMPERATURES = 0.2, 0.1
+TEMPERATURES = 0.18, 0.11
 
 
 class Colouring:
@@ -68,7 +68,7 @@ class Colouring:
         size = self.graph.size
         result = rounds.anneal(self.problem(colours), stop_at=size, temperatures=TEMPERATURES)
         on = result.states.reshape(len(result.states), size, colours)
-        complete = on[on.any(axis=2).all(axis=1)].argmax(axis=2)
+        complete = on[(on.sum(axis=2) > 0).all(axis=1)].argmax(axis=2)
         renumbered = (np.unique(row, return_inverse=True)[1] for row in complete if self.allows(row))
         return min(renumbered, key=_count, default=None)
 

@@ -17,12 +17,12 @@ from conbrio.core.errors import InputError, as_input_errors
 from conbrio.core.memory import Array
 
 MOST_CITIES = 100
-TEMPERATURES = 0.25, 0.08
-SOFTNESS = 0.3  # of the offsets' minima, as a share of the usual excess of a distance over a city's shortest
-FEASIBLE_SHARE = 0.2  # of the reads, at the penalty that the rounds seek
-FIRST_STEP, LEAST_STEP = 1.5, 1.04  # factors by which the penalty moves
-ROUNDS, MOST_ROUNDS = 8, 40  # without a time limit; the second if no tour turns up
-FIRST_SWEEPS, ROUND_SHARE = 50, 1 / 16  # with one, reads grow until a round takes this share of it
+TEMPERATURES = 0.22, 0.11
+ATTRACTION = 0.22  # between neighbouring places, so that a gap costs more than a move does; from 0.4 units pile up
+SOFTNESS = 0.2  # of the minima that the offsets make equal
+FEASIBLE_SHARE = 0.1  # of the reads, at the penalty that the rounds seek
+ROUNDS, MOST_ROUNDS = 10, 40  # without a time limit; the second if no tour turns up
+FIRST_SWEEPS, GROWTH, ROUND_SHARE = 100, 1.5, 1 / 20  # with one, reads grow until a round takes this share of it
 
 
 class Tour:
@@ -61,47 +61,57 @@ class Tour:
         return rounds.answer()
 
     def _search(self, rounds: Rounds) -> None:
-        remainders = _remainders(self.distances)
-        penalty, step, was_enough = 1.0, FIRST_STEP, None
-        sweeps = None if rounds.time_limit is None else FIRST_SWEEPS
-        while not rounds.over and (sweeps or rounds.made < (ROUNDS if rounds.found else MOST_ROUNDS)):
-            problem = _problem(remainders / penalty)
+        remainders, penalty, limit = _remainders(self.distances), Penalty(), rounds.time_limit
+        sweeps = None if limit is None else FIRST_SWEEPS
+        while not rounds.over and (limit is not None or rounds.made < (ROUNDS if rounds.found else MOST_ROUNDS)):
+            problem = _problem(remainders / penalty.value - ATTRACTION)
             result = rounds.anneal(problem, reads=rounds.full_batch, sweeps=sweeps, temperatures=TEMPERATURES)
             tours = _tours(result.states.reshape(-1, self.size, self.size))
             rounds.offer(tours, [self.length(tour) for tour in tours])
-            enough = len(tours) >= FEASIBLE_SHARE * len(result.states)
-            if was_enough not in (None, enough):
-                step = max(math.sqrt(step), LEAST_STEP)
-            penalty, was_enough = penalty / step if enough else penalty * step, enough
-            if sweeps and rounds.time_limit and result.history[-1, 0] < ROUND_SHARE * rounds.time_limit / 1.5:
-                sweeps = int(sweeps * 1.5)
+            penalty.move(up=len(tours) < FEASIBLE_SHARE * len(result.states))
+            if limit is not None and result.history[-1, 0] < ROUND_SHARE * limit:
+                sweeps = max(FIRST_SWEEPS, int(GROWTH * result.sweeps))
+
+
+class Penalty:
+    """Moves by a factor that shrinks at each turn, and grows again while the direction holds."""
+
+    STEPS, BOUNDS = (1.04, 1.5), (1e-9, 1e9)
+
+    def __init__(self) -> None:
+        self.value, self._step = 1.0, self.STEPS[1]
+        self._up: bool | None = None
+
+    def move(self, up: bool) -> None:
+        self._step = float(np.clip(self._step ** (1.3 if up == self._up else 0.5), *self.STEPS))
+        self.value = float(np.clip(self.value * self._step if up else self.value / self._step, *self.BOUNDS))
+        self._up = up
 
 
 def _remainders(distances: Array) -> Array:
     """The distances less an offset for leaving each city and one for entering it, which changes all tours alike.
 
-    The offsets are Sinkhorn's: they give every row and column the same soft minimum.
+    The offsets are Sinkhorn's: they give every row and column the same soft minimum. The unit is the median excess
+    of a road over its city's shortest.
     """
     roads = ~np.eye(len(distances), dtype=bool)
     costs = np.where(roads, distances, np.inf)
     excess = (costs - costs.min(axis=1, keepdims=True))[roads]
-    costs /= SOFTNESS * np.median(excess[excess > 0]) if excess.any() else 1
+    costs /= np.median(excess[excess > 0]) if excess.any() else 1
     for axis in (0, 1) * 100:
-        costs += np.logaddexp.reduce(-costs, axis=axis, keepdims=True)
+        costs += SOFTNESS * np.logaddexp.reduce(-costs / SOFTNESS, axis=axis, keepdims=True)
     return np.where(roads, costs - costs.min(axis=1).mean(), 0)
 
 
 def _problem(costs: Array) -> Problem:
-    """The tour's cost, plus half the square of the surplus of units in each place and for each city."""
+    """The costs between neighbouring places, plus (units on - 1)^2 / 2 for each place and for each city."""
     size = len(costs)
     units = np.arange(size * size).reshape(size, size)  # by place and city
     a, b = np.nonzero(~np.eye(size, dtype=bool))
-    first = np.concatenate([units[:, a], units[:, a], units.T[:, a]])
-    second = np.concatenate([np.roll(units, -1, axis=0)[:, b], units[:, b], units.T[:, b]])
+    first = np.concatenate([units[:, a], units[:, a], units.T[:, a]]).ravel()
+    second = np.concatenate([np.roll(units, -1, axis=0)[:, b], units[:, b], units.T[:, b]]).ravel()
     values = np.concatenate([np.tile(costs[a, b], size), np.full(2 * size * len(a), 0.5)])
-    return Problem.from_terms(
-        units.size, first.ravel(), second.ravel(), values, linear=-np.ones(units.size), offset=size
-    )
+    return Problem.from_terms(units.size, first, second, values, linear=-np.ones(units.size), offset=size)
 
 
 def _tours(on: Array) -> Array:
