@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn, cast
 import typer
 
 import conbrio
-from conbrio.cli import applying, converting, generating, setup, training
+from conbrio.cli import applying, converting, generating, setup, solving, training
 from conbrio.cli.terminal import complain
 from conbrio.core.errors import ConbrioError, InputError
 
@@ -21,6 +21,7 @@ app.command()(setup.fetch)
 app.add_typer(training.app, name="train")
 for command in applying.evaluate, applying.predict, applying.transform, generating.sample, generating.report:
     app.command()(command)
+app.command()(solving.solve)
 app.command()(converting.convert)
 app.command()(setup.info)
 

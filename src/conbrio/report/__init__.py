@@ -1,21 +1,39 @@
-"""Pictures of a trained model: one Matplotlib figure a function, and a page that holds them all."""
+"""Pictures of a trained model or an anneal: one Matplotlib figure a function, and a page that holds a model's.
 
-from conbrio.report.figures import (
-    plot_confusions,
-    plot_layer_errors,
-    plot_learning_curves,
-    plot_receptive_fields,
-    plot_reconstructions,
-    plot_samples,
-)
-from conbrio.report.page import write_report
+Names are imported when they are first used, since a model's figures need scikit-learn and an anneal's does not.
+"""
 
-__all__ = [
-    "plot_confusions",
-    "plot_layer_errors",
-    "plot_learning_curves",
-    "plot_receptive_fields",
-    "plot_reconstructions",
-    "plot_samples",
-    "write_report",
-]
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+_HOMES = {
+    "plot_annealing": "annealing",
+    "plot_confusions": "figures",
+    "plot_layer_errors": "figures",
+    "plot_learning_curves": "figures",
+    "plot_receptive_fields": "figures",
+    "plot_reconstructions": "figures",
+    "plot_samples": "figures",
+    "write_report": "page",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from conbrio.report.annealing import plot_annealing as plot_annealing
+    from conbrio.report.figures import plot_confusions as plot_confusions
+    from conbrio.report.figures import plot_layer_errors as plot_layer_errors
+    from conbrio.report.figures import plot_learning_curves as plot_learning_curves
+    from conbrio.report.figures import plot_receptive_fields as plot_receptive_fields
+    from conbrio.report.figures import plot_reconstructions as plot_reconstructions
+    from conbrio.report.figures import plot_samples as plot_samples
+    from conbrio.report.page import write_report as write_report
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'conbrio.report' has no attribute {name!r}")
+    return getattr(import_module(f"conbrio.report.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

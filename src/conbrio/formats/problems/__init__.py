@@ -1,0 +1,1 @@
+"""Files of optimisation problems, and of their solutions."""

@@ -1,0 +1,58 @@
+"""Which format a problem file has: by what it declares, then by its name, then by its shape. Never by a guess."""
+
+import re
+
+from conbrio.core.errors import InputError
+from conbrio.formats.problems.lines import Lines
+from conbrio.formats.problems.triples import VARTYPE
+from conbrio.formats.problems.tsplib import KEYWORD
+
+FORMATS = "maxcut", "orlib", "biqmac", "qubo", "coo", "mtx", "tsplib", "dimacs"
+SUFFIXES = {
+    ".mc": "maxcut",
+    ".rud": "maxcut",
+    ".rudy": "maxcut",
+    ".sparse": "biqmac",
+    ".qubo": "qubo",
+    ".coo": "coo",
+    ".mtx": "mtx",
+    ".tsp": "tsplib",
+    ".atsp": "tsplib",
+    ".clq": "dimacs",
+    ".col": "dimacs",
+}
+MAXCUT_SETS = re.compile(r"g\d+(\.|$)|(g05|pm1[sd]|p?w0[159])_\d")  # Gset, and Biq Mac's rudy graphs
+
+
+def format_of_problem(lines: Lines, as_graph: bool) -> str:
+    """`as_graph` says that the user has asked for something that only a graph has."""
+    first = lines.texts[0] if lines else ""
+    words = first.partition("#")[0].split()
+    if lines.preamble.lstrip().lower().startswith("%%matrixmarket"):
+        return "mtx"
+    if VARTYPE.search(lines.preamble):
+        return "coo"
+    if words[:1] == ["p"]:
+        return "qubo" if words[1:2] == ["qubo"] else "dimacs"
+    if named := SUFFIXES.get(suffix_of(lines)):
+        return named
+    if MAXCUT_SETS.match(lines.path.name.lower()):
+        return "maxcut"
+    if KEYWORD.match(first):
+        return "tsplib"
+    if not lines:
+        raise InputError(f"{lines.path} has only comments and blank lines.")
+    if len(words) > 3 or not all(word.isdecimal() for word in words[:2]):
+        lines.refuse(0, f"no format that conbrio reads starts like this. They are {', '.join(FORMATS)}.")
+    if len(words) == 2 and not as_graph:
+        raise InputError(
+            f"{lines.path} could be a graph whose largest cut is wanted, or a QUBO to be minimised, and its name does "
+            "not say which. Give --format maxcut or --format biqmac."
+        )
+    return ("orlib", "maxcut", "coo")[len(words) - 1]
+
+
+def suffix_of(lines: Lines) -> str:
+    """The last, not counting those that packing and browsers add."""
+    match = re.search(r"(\.\w+?)(\.txt)?(\.gz)?$", lines.path.name.lower())
+    return match[1] if match else ""

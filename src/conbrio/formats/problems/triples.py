@@ -1,0 +1,104 @@
+"""The formats whose lines are `i j value`. They look alike, and differ in numbering, sense and what a line counts."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from conbrio.boltzmann.problem import Problem, Sense
+from conbrio.core import settings
+from conbrio.core.errors import InputError
+from conbrio.core.memory import Array
+from conbrio.core.phrases import counted
+from conbrio.formats.problems.contents import Contents, Edges
+from conbrio.formats.problems.lines import Lines
+
+VARTYPE = re.compile(r"#.*?vartype\s*[:=]\s*(\S*)", re.IGNORECASE)
+
+
+def read_maxcut(lines: Lines) -> Contents:
+    size, pairs, weights = _block(lines, "vertices edges")
+    return Contents(Edges(size, pairs, weights), repeats(size, pairs))
+
+
+def read_biqmac(lines: Lines, sense: Sense = "min") -> Contents:
+    size, pairs, values = _block(lines, "variables entries")
+    return Contents(symmetric_qubo(size, pairs, values, sense), repeats(size, pairs))
+
+
+def read_orlib(lines: Lines, index: int | None) -> Contents:
+    """A count of problems, and each as in Biq Mac but to be maximised."""
+    (count,) = lines.header("{}", "problems")
+    starts = [row for row, text in enumerate(lines.texts) if row == 1 or len(text.partition("#")[0].split()) == 2]
+    blocks = [lines[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False)]
+    if len(blocks) != count or not count:
+        _find_miscount(lines)
+        lines.refuse(0, f"this promises {counted(count, 'problem')}, but there are {len(blocks):,}. Correct the count.")
+    if index is None and count > 1:
+        raise InputError(f"{lines.path} holds {count:,} problems. Choose one with --index, from 1 to {count:,}.")
+    chosen = settings.whole(f"--index for {lines.path}", 1 if index is None else index, most=count)
+    return read_biqmac(blocks[chosen - 1], "max")
+
+
+def read_qubo(lines: Lines) -> Contents:
+    size, diagonal, couplers = lines.header(r"p qubo \S+ {} {} {}", "p qubo 0 maxNodes nDiagonal nCouplers")
+    lines.check_size(size)
+    pairs, values = lines[1:].entries(0, size)
+    lines.check_count(diagonal + couplers)
+    if (found := int((pairs[:, 0] == pairs[:, 1]).sum())) != diagonal:
+        lines.refuse(0, f"this promises {diagonal:,} diagonal entries, but there are {found:,}. Correct the counts.")
+    return Contents(Problem.from_terms(size, pairs[:, 0], pairs[:, 1], values), repeats(size, pairs))
+
+
+def read_coo(lines: Lines, task: str | None) -> Contents:
+    """As in dimod, the variables are those that occur, and `i i bias` is a linear term for spins too."""
+    declared = match[1].upper() if (match := VARTYPE.search(lines.preamble)) else None
+    asked = {"qubo": "BINARY", "ising": "SPIN", None: declared}[task]
+    if declared not in ("BINARY", "SPIN", None):
+        raise InputError(f"{lines.path} declares the vartype {declared!r}. Make it BINARY or SPIN.")
+    if declared not in (asked, None):
+        raise InputError(f"{lines.path} declares the vartype {declared}, so it is no {task} problem. Leave out --as.")
+    table = lines.table("i j bias")
+    labels, pairs = np.unique(lines.indices(table[:, :2], 0, 2**53), return_inverse=True)
+    size, pairs = len(labels), pairs.reshape(-1, 2)
+    problem = Problem.from_terms(size, pairs[:, 0], pairs[:, 1], table[:, 2])
+    named = tuple(labels.tolist()) if size and labels[-1] >= size else None
+    guess = (
+        () if asked else ("There is no '# vartype=' line, so the variables are 0 or 1. For spins, give --as ising.",)
+    )
+    problem = replace(problem, vartype="spin" if asked == "SPIN" else "binary", labels=named)
+    return Contents(problem, (*guess, *repeats(size, pairs)))
+
+
+def symmetric_qubo(size: int, pairs: Array, values: Array, sense: Sense = "min") -> Problem:
+    """x'Qx, from one triangle of a symmetric Q."""
+    rows, columns = pairs.T
+    return Problem.from_terms(size, rows, columns, np.where(rows == columns, values, 2 * values), sense=sense)
+
+
+def pair_keys(size: int, pairs: Array) -> Array:
+    """A number for each pair, the same in both directions."""
+    keys: Array = np.maximum(*pairs.T) * size + np.minimum(*pairs.T)
+    return keys
+
+
+def repeats(size: int, pairs: Array) -> tuple[str, ...]:
+    count = int((np.diff(np.sort(pair_keys(size, pairs))) == 0).sum())
+    return (f"Added {counted(count, 'line')} to an earlier one for the same pair.",) if count else ()
+
+
+def _block(lines: Lines, layout: str) -> tuple[int, Array, Array]:
+    size, count = lines.header("{} {}", layout)
+    lines.check_size(size)
+    pairs, values = lines[1:].entries(1, size)
+    lines.check_count(count)
+    return size, pairs, values
+
+
+def _find_miscount(lines: Lines) -> None:
+    """Read an OR-Library file by its own counts, to meet the line that has lost or gained a number."""
+    start = 1
+    while start < len(lines):
+        _, count = lines[start : start + 1].header("{} {}", "variables entries")
+        _block(lines[start : start + count + 1], "variables entries")
+        start += count + 1

@@ -1,0 +1,24 @@
+"""The course of an anneal."""
+
+from typing import TYPE_CHECKING
+
+from matplotlib import pyplot as plt
+from matplotlib.figure import Figure
+
+if TYPE_CHECKING:
+    from conbrio.boltzmann.result import Result
+    from conbrio.boltzmann.tasks.answer import Answer
+
+
+def plot_annealing(result: "Result | Answer") -> Figure:
+    """The best value so far, and the mean value of the reads, against time."""
+    seconds, best, mean = result.history.T
+    marker = "o" if len(seconds) < 20 else ""
+    figure, axes = plt.subplots(figsize=(9, 3.5), layout="constrained")
+    axes.plot(seconds, best, drawstyle="steps-post", marker=marker, label="best so far", zorder=3)
+    axes.plot(seconds, mean, linewidth=1, marker=marker, label="mean of the reads")
+    axes.set(xlabel="seconds", ylabel="value", xlim=(0, None))
+    axes.ticklabel_format(axis="y", useOffset=False)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
+    return figure
