@@ -17,7 +17,7 @@ from conbrio.core.errors import InputError, as_input_errors
 from conbrio.core.memory import Array
 
 MOST_CITIES = 100
-TEMPERATURES = 0.22, 0.11
+TEMPERATURES = 0.19, 0.095
 ATTRACTION = 0.22  # between neighbouring places, so that a gap costs more than a move does; from 0.4 units pile up
 SOFTNESS = 0.2  # of the minima that the offsets make equal
 FEASIBLE_SHARE = 0.1  # of the reads, at the penalty that the rounds seek
@@ -64,7 +64,8 @@ class Tour:
         remainders, penalty, limit = _remainders(self.distances), Penalty(), rounds.time_limit
         sweeps = None if limit is None else FIRST_SWEEPS
         while not rounds.over and (limit is not None or rounds.made < (ROUNDS if rounds.found else MOST_ROUNDS)):
-            problem = _problem(remainders / penalty.value - ATTRACTION)
+            attraction = ATTRACTION / max(1, penalty.value)  # it holds faults in place, so it fades if tours are rare
+            problem = _problem(remainders / penalty.value - attraction)
             result = rounds.anneal(problem, reads=rounds.full_batch, sweeps=sweeps, temperatures=TEMPERATURES)
             tours = _tours(result.states.reshape(-1, self.size, self.size))
             rounds.offer(tours, [self.length(tour) for tour in tours])
