@@ -8,12 +8,12 @@ import numpy as np
 Times = dict[str, np.ndarray]
 
 
-def take_turns(programs: Mapping[str, Callable[[], object]], rounds: int) -> Times:
+def take_turns(programs: Mapping[str, Callable[[], object]], rounds: int, pause: float = 0.2) -> Times:
     """Each program's seconds in each round, after one that warms them up."""
     seconds = {name: np.zeros(rounds + 1) for name in programs}
     for turn in range(rounds + 1):
         for name, program in programs.items():
-            time.sleep(0.2)  # lets the last program's threads stop spinning
+            time.sleep(pause)  # lets the last program's threads stop spinning
             start = time.perf_counter()
             program()
             seconds[name][turn] = time.perf_counter() - start

@@ -33,6 +33,7 @@ def conbrio(*arguments):
     ):
         main()
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     out.seek(0)
     return Outcome(ended.value.code, out.read(), err.getvalue())
 

@@ -11,24 +11,33 @@ from conbrio.core.version import VERSION
 __version__ = VERSION
 
 _HOMES = {
+    "BoltzmannMachine": "boltzmann.learning.machine",
+    "Clique": "boltzmann.tasks.cliques",
+    "Colouring": "boltzmann.tasks.colouring",
     "ConbrioError": "core.errors",
     "DBN": "belief.dbn",
     "DataBlock": "parallel.data_block",
     "Dataset": "formats.dataset",
     "DivergenceError": "core.errors",
+    "Graph": "boltzmann.tasks.graph",
+    "IndependentSet": "boltzmann.tasks.cliques",
     "InputError": "core.errors",
     "LinearReadout": "belief.readout",
     "Problem": "boltzmann.problem",
     "RBM": "belief.rbm",
     "Team": "parallel.team",
+    "Tour": "boltzmann.tasks.tour",
     "UnitScaler": "preparation.scaling",
     "anneal": "boltzmann.annealing",
     "fetch_mnist": "datasets.mnist",
     "load": "workflows.models",
+    "max_cut": "boltzmann.tasks.cut",
     "read_data": "formats.reading",
+    "read_problem": "formats.problems.reading",
     "receptive_fields": "analysis.receptive_fields",
     "sample": "boltzmann.sampling",
     "save": "workflows.models",
+    "solve": "boltzmann.tasks.solving",
 }
 __all__ = list(_HOMES)
 
@@ -38,13 +47,22 @@ if TYPE_CHECKING:
     from conbrio.belief.rbm import RBM as RBM
     from conbrio.belief.readout import LinearReadout as LinearReadout
     from conbrio.boltzmann.annealing import anneal as anneal
+    from conbrio.boltzmann.learning.machine import BoltzmannMachine as BoltzmannMachine
     from conbrio.boltzmann.problem import Problem as Problem
     from conbrio.boltzmann.sampling import sample as sample
+    from conbrio.boltzmann.tasks.cliques import Clique as Clique
+    from conbrio.boltzmann.tasks.cliques import IndependentSet as IndependentSet
+    from conbrio.boltzmann.tasks.colouring import Colouring as Colouring
+    from conbrio.boltzmann.tasks.cut import max_cut as max_cut
+    from conbrio.boltzmann.tasks.graph import Graph as Graph
+    from conbrio.boltzmann.tasks.solving import solve as solve
+    from conbrio.boltzmann.tasks.tour import Tour as Tour
     from conbrio.core.errors import ConbrioError as ConbrioError
     from conbrio.core.errors import DivergenceError as DivergenceError
     from conbrio.core.errors import InputError as InputError
     from conbrio.datasets.mnist import fetch_mnist as fetch_mnist
     from conbrio.formats.dataset import Dataset as Dataset
+    from conbrio.formats.problems.reading import read_problem as read_problem
     from conbrio.formats.reading import read_data as read_data
     from conbrio.parallel.data_block import DataBlock as DataBlock
     from conbrio.parallel.team import Team as Team

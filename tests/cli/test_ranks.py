@@ -76,6 +76,11 @@ def test_a_stopped_job_leaves_no_process_and_resumes_on_other_ranks(trained, vic
     assert len(cb.load("run")["dbn"].layers_[1].error_curve_) == epochs
 
 
+def test_forgetting_mpi_is_refused(trained):
+    outcome = run(mpiexec(2, *PROCESS, *TRAIN))
+    assert (outcome.returncode, outcome.stderr.count("give --mpi")) == (2, 1)
+
+
 def test_a_launcher_from_another_mpi_is_caught(trained, monkeypatch):
     monkeypatch.setenv("OMPI_COMM_WORLD_RANK", "0")
     monkeypatch.setenv("OMPI_COMM_WORLD_SIZE", "4")

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from conbrio.core.errors import InputError
-from conbrio.formats import table
 from conbrio.formats.reading import read_data
 
 CLEAN = "size,mass,kind\n1.5,-2,cat\n0.25,30,dog\n4,5,cat\n"
@@ -105,7 +104,7 @@ def test_faults_are_located(write, text, target, message):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_the_limit_on_text(write, monkeypatch, pack):
-    monkeypatch.setattr(table, "MOST_BYTES", 1000)
+    monkeypatch.setattr("conbrio.formats.text.MOST_BYTES", 1000)
     with pytest.raises(InputError, match=r"Save it as \.npy"):
         read_data(write("a.csv", pack(b"1,2\n" * 251)))
 

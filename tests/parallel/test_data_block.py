@@ -1,5 +1,6 @@
 import re
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from ranks import check_on, mpiexec, run
 
 import conbrio as cb
+from conbrio.parallel import team as team_module
 
 
 def random_partitions(team):
@@ -53,6 +55,19 @@ def everything(team):
 @pytest.mark.parametrize("ranks", [2, 3, 4])
 def test_on_ranks(ranks):
     check_on(ranks, everything)
+
+
+def one_leaves_and_one_is_late(team):
+    team_module.GRACE = 0.1
+    block = cb.DataBlock(team, 3, wants=slice(3 * team.is_lead))
+    block.produced[:] = team.rank
+    time.sleep(team.rank == 2)
+    block.ready()
+    assert block.wait().tolist() == [0, 1, 2] * team.is_lead
+
+
+def test_a_partner_that_has_delivered_may_leave():
+    check_on(3, one_leaves_and_one_is_late)
 
 
 def test_alone():

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -29,6 +30,11 @@ def collectives(team):
     assert team.is_lead or team.seconds_waited > 0.1
     with pytest.raises(cb.InputError, match="no model file"):
         team.on_lead(lambda: read_steps("absent"))
+    with pytest.raises(FileNotFoundError):
+        team.on_lead(Path("absent").read_text)
+    with pytest.raises(cb.InputError, match="C order"):
+        team.gather_shares(np.zeros((4, 3)).T)
+    team.agree({"array": np.ones(3), "nan": np.nan})
     if team.size > 1:
         with pytest.raises(cb.InputError, match=f"disagree on x: rank 0 has False, and rank {team.size - 1} has True"):
             team.agree({"y": 1, "x": team.rank == team.size - 1})

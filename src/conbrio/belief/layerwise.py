@@ -33,7 +33,7 @@ def train(
     """Go on from `states`, those of the layers begun so far. `keep` gets them whenever it `is_due`, and at any end."""
     rows, widths, work = len(data), [data.shape[1], *(layer.n_hidden for layer in plan)], 0
     for depth, layer in enumerate(plan):
-        check_size(layer, widths[depth])
+        check_size(layer, widths[depth], team.neighbours)
         done = len(states[depth].error_curve) * rows + states[depth].epoch_rows if depth < len(states) else 0
         work += (layer.epochs * rows - done) * widths[depth] * layer.n_hidden
 

@@ -70,8 +70,9 @@ class State:
         return cls(*parameters, *Parameters(*(np.zeros(array.shape, np.float32) for array in parameters)))
 
 
-def check_size(settings: Settings, n_visible: int) -> None:
-    size = BYTES_PER_WEIGHT * n_visible * settings.n_hidden
+def check_size(settings: Settings, n_visible: int, ranks: int) -> None:
+    """`ranks` share this machine, each with all the weights and a part of the batch."""
+    size = ranks * BYTES_PER_WEIGHT * n_visible * settings.n_hidden
     size += BYTES_PER_ACTIVITY * settings.batch_size * (n_visible + settings.n_hidden)
     check_fits(size, f"Training a {n_visible:,}-{settings.n_hidden:,} layer in batches of {settings.batch_size:,}")
 

@@ -74,7 +74,7 @@ class Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, Sa
         stored = store.read(type(self).__name__) if store and resume else None
         earlier = type(self).from_step(stored) if stored else None
         seed = earlier.seed_ if earlier and self.random_state is None else self._settle_seed(team)
-        plan = team.on_lead(lambda: self._plan(len(data), data.shape[1], seed))
+        plan = self._joint_plan(team, data, seed)
         states: list[State] = []
         if earlier:
             if earlier.data_digest_ != digest:
@@ -96,7 +96,7 @@ class Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, Sa
             self._agree(team, {"the data": fingerprint(data), "the weights so far": weights})
         if not fitted:
             self.seed_ = self._settle_seed(team)
-        plan = team.on_lead(lambda: self._plan(len(data), data.shape[1], self.seed_))
+        plan = self._joint_plan(team, data, self.seed_)
         if [len(state.components) for state in states] != [layer.n_hidden for layer in plan[: len(states)]]:
             raise InputError("The layer sizes have changed since the last fit. Call fit to start again.")
         done = [len(state.error_curve) for state in states] + [0] * len(plan)
@@ -182,6 +182,11 @@ class Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, Sa
                 del shared["random_state"]  # the lead's is used
             fused = self.device in FUSED_DEVICES  # the engines lay their weights out differently
             team.agree({"conbrio's version": VERSION, "using the CPU's kernels": fused} | shared | facts)
+
+    def _joint_plan(self, team: Team, data: Floats, seed: int) -> list[Settings]:
+        """Where the members' CPUs differ, bfloat16 is automatic only if it suits them all."""
+        plans = team.collect(self._plan(len(data), data.shape[1], seed))
+        return min(plans, key=lambda plan: sum(layer.precision == "bfloat16" for layer in plan))
 
     def _settle_seed(self, team: Team) -> int:
         return team.on_lead(lambda: random.settle_seed(self.random_state))

@@ -1,7 +1,6 @@
 """`anneal`: checks the request, and turns it into a search."""
 
 import math
-import time
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
@@ -17,10 +16,13 @@ from conbrio.boltzmann.search import Search, Stops
 from conbrio.boltzmann.split import EXCHANGES
 from conbrio.boltzmann.start import Start
 from conbrio.core import random, settings
+from conbrio.core.compilation import clock
 from conbrio.core.errors import InputError, as_input_errors
 from conbrio.core.memory import Array, fingerprint
 from conbrio.core.threads import thread_count
 from conbrio.parallel.team import Team
+
+MOST_DEFAULT_STATES = 1 << 27  # reads times variables on a rank: about a gigabyte in all
 
 
 def anneal(
@@ -68,7 +70,7 @@ def anneal(
     processors : with "trials", how many to simulate; by default, the team's size.
     interrupt : called now and then; it stops the search by returning True.
     """
-    started, team = time.perf_counter(), team or Team()
+    started, team = clock(), team or Team()
     if not isinstance(problem, Problem):
         raise InputError(
             f"anneal takes a Problem, not a {type(problem).__name__}. See Problem.from_qubo and from_ising."
@@ -80,6 +82,7 @@ def anneal(
     sweeps = None if sweeps is None else settings.whole("sweeps", sweeps, least=0)
     best, sign = settings.choice("keep", keep, ("best", "last")) == "best", sign_of(problem)
     stops = Stops(
+        started=started,
         time_limit=math.inf if time_limit is None else settings.real("time_limit", time_limit),
         goal=-math.inf if stop_at is None else sign * settings.real("stop_at", stop_at, least=-math.inf),
         patience=None if patience is None else settings.whole("patience", patience),
@@ -127,7 +130,7 @@ def anneal(
         temperatures=(float(hot), float(cold)),
         ended_by=search.ended_by,
         seed=chosen.seed,
-        seconds=time.perf_counter() - started,
+        seconds=clock() - started,
         history=np.array(search.history).reshape(-1, 3),
     )
 
@@ -135,7 +138,8 @@ def anneal(
 def _default_reads(annealer: Annealer) -> int:
     if annealer.start.given is not None:
         return len(annealer.start.given)
-    blocks = 1 if annealer.division else sum(annealer.team.collect(annealer.settings.threads))
+    own = max(1, min(annealer.settings.threads, MOST_DEFAULT_STATES // (LANES * max(1, annealer.model.size))))
+    blocks = 1 if annealer.division else sum(annealer.team.collect(own))
     return blocks * LANES // annealer.copies
 
 

@@ -13,7 +13,7 @@ from conbrio.boltzmann.network import Network, descend
 from conbrio.core.memory import Array
 
 GAPS = 256  # at least so many are looked at
-MELTING, FREEZING, LEAST_RANGE = 5.0, 4.0, 5.0
+MELTING, FREEZING, LEAST_RANGE = 4.25, 4.0, 5.5
 QUENCH_SHARE, QUENCH_DEPTH = 0.03, 8.0  # the last sweeps go so much colder, to leave no excitation behind
 
 

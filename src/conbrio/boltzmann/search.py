@@ -2,7 +2,6 @@
 
 import logging
 import math
-import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from conbrio.boltzmann.network import Network, descend, sign_of, values_of
 from conbrio.boltzmann.problem import Problem
 from conbrio.boltzmann.result import Ending
 from conbrio.boltzmann.start import as_values
+from conbrio.core.compilation import clock
 from conbrio.training.interruption import held_signals
 from conbrio.training.progress import Progress
 
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 
 class Stops(NamedTuple):
+    started: float  # by `clock`
     time_limit: float
     goal: float  # an energy
     patience: int | None
@@ -44,8 +45,8 @@ class Search:
     def run(self, sweeps: int | None, repeating: bool, verbose: bool) -> None:
         count = sweeps if sweeps is not None else FIRST_SWEEPS if repeating else SWEEPS
         batch = Batch(self._annealer, self._reads, count, 0)
-        batch.chains.sweep(np.zeros(0))  # compiles, before the clock starts and while Ctrl-C still ends everything
-        self._started, work = time.perf_counter(), self._stops.time_limit if repeating else count
+        batch.chains.sweep(np.zeros(0))  # compiles, while Ctrl-C still ends everything at once
+        work = self._stops.time_limit if repeating else count
         try:
             with Progress(work, verbose and self._annealer.team.is_lead) as progress, held_signals() as signals:
                 while True:
@@ -85,7 +86,7 @@ class Search:
         now = chains.energies()
         mine = chains.energies(self._best).min(initial=math.inf), now.sum(), len(now), chains.quiet_sweeps, interrupted
         lowest, total, count, quiet, stopping, clocks = zip(
-            *team.collect((*mine, time.perf_counter() - self._started)), strict=True
+            *team.collect((*mine, clock() - self._stops.started)), strict=True
         )
         self._lowest, self._elapsed = min(self._lowest, *lowest), max(clocks)
         self.history.append((self._elapsed, self._sign * self._lowest, self._sign * sum(total) / sum(count)))

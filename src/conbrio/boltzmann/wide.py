@@ -11,9 +11,11 @@ from conbrio.boltzmann.acceptance import LANES, Stretch, allowance, read_codes, 
 from conbrio.boltzmann.fixed_point import Graph
 from conbrio.boltzmann.ledger import Ledger, enter
 from conbrio.core.compilation import inline, kernel
-from conbrio.core.lanes import Lanes, arange, astype, full, load, store, where
+from conbrio.core.lanes import Lanes, arange, astype, full, load, locate, prefetch, store, where
 from conbrio.core.memory import Array
 from conbrio.core.threads import Worker
+
+CACHED_UNITS, AHEAD = 1 << 14, np.uint64(48)  # past so many units, fetch states so many connections ahead
 
 
 class Blocks(NamedTuple):
@@ -27,8 +29,12 @@ class Blocks(NamedTuple):
 @inline
 def turning_on(graph: Graph, states: Array, unit: int) -> Lanes:
     """What it would cost each read to have the unit on instead of off."""
+    start, stop = graph.starts[unit], graph.starts[unit + 1]
+    if len(states) > CACHED_UNITS:
+        for k in range(start + AHEAD, min(stop + AHEAD, graph.starts[-1])):
+            prefetch(locate(states, (graph.neighbours[k],)))
     total = full(LANES, graph.lift[unit], graph.weights.dtype)
-    for k in range(graph.starts[unit], graph.starts[unit + 1]):
+    for k in range(start, stop):
         total += astype(load(states, (graph.neighbours[k],), LANES), graph.weights.dtype) & graph.weights[k]
     return astype(total, graph.bias.dtype) * graph.stride + (graph.bias[unit] - graph.lift[unit] * graph.stride)
 

@@ -42,7 +42,14 @@ def _overview(
 def main() -> None:
     os.environ["MPLBACKEND"] = "agg"
     cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signals: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        signals.append(number)
+        raise KeyboardInterrupt
+
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, interrupt)
     try:
         app(prog_name="conbrio")
     except ConbrioError as error:
@@ -53,6 +60,10 @@ def main() -> None:
         if ending.code == INTERRUPTED:
             _fail(INTERRUPTED, None)
         raise
+    except Exception:
+        if signals:  # the compiler, stopped inside a callback, raises something else
+            _fail(INTERRUPTED, None)
+        raise
 
 
 def _fail(status: int, message: str | None) -> NoReturn:
@@ -60,8 +71,8 @@ def _fail(status: int, message: str | None) -> NoReturn:
     from conbrio.parallel.job import Job
 
     def explain(who: str) -> None:
-        if message or who:
-            complain(f"On {who}: {message or 'interrupted.'}" if who else str(message))
+        if message:
+            complain(f"On {who}: {message}" if who else message)
 
     if Job.joined:
         Job.joined.fail(status, explain)

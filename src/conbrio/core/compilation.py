@@ -6,6 +6,7 @@ import logging
 import os
 import pickle
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
@@ -55,6 +56,11 @@ def inline_methods(cls: Class) -> Class:
     return cls
 
 
+def clock() -> float:
+    """Seconds, which stand still while kernels compile or load, so that no time limit is spent on that."""
+    return time.perf_counter() - _KernelCache.seconds
+
+
 def cache_folder() -> Path:
     return Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("conbrio")) / "kernels"
 
@@ -66,15 +72,20 @@ class _KernelCache(caching.NullCache):  # type: ignore[misc]
     index that processes compiling at the same time can corrupt.
     """
 
+    seconds = 0.0  # from each look into the cache until the kernel was ready
+
     def __init__(self, function: Callable[..., Any]) -> None:
         self.name = f"{function.__module__}.{function.__qualname__}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        self._asked = time.perf_counter()
         context.refresh()
         with suppress(OSError):
             stored = self._path(signature, context.codegen()).read_bytes()
             if stored.startswith(_source_digest()):
-                return compiler.CompileResult._rebuild(context, *pickle.loads(stored.removeprefix(_source_digest())))
+                result = compiler.CompileResult._rebuild(context, *pickle.loads(stored.removeprefix(_source_digest())))
+                _KernelCache.seconds += time.perf_counter() - self._asked
+                return result
         _announce()
         return None
 
@@ -83,6 +94,7 @@ class _KernelCache(caching.NullCache):  # type: ignore[misc]
             cache_folder().mkdir(parents=True, exist_ok=True)
             with whole_file(self._path(signature, result.codegen)) as file:
                 file.write(_source_digest() + serialize.dumps(result._reduce()))
+        _KernelCache.seconds += time.perf_counter() - self._asked
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         key = repr((tuple(signature), codegen.magic_tuple(), numba.__version__, sys.version, PACKAGE))

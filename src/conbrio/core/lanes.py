@@ -97,7 +97,11 @@ def _convert(context: Any, builder: Any, value: Value, source: Any, target: Lane
 
 def _common(*operands: Any) -> LanesType | None:
     lanes = next((operand for operand in operands if isinstance(operand, LanesType)), None)
-    if lanes and not isinstance(lanes.dtype, types.Float) and any(isinstance(getattr(operand, "dtype", operand), types.Float) for operand in operands):
+    if (
+        lanes
+        and not isinstance(lanes.dtype, types.Float)
+        and any(isinstance(getattr(operand, "dtype", operand), types.Float) for operand in operands)
+    ):
         return LanesType(types.float32, lanes.count)
     return lanes
 

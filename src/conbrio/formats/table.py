@@ -9,17 +9,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
-from charset_normalizer import from_bytes
 
 from conbrio.core.errors import InputError
 from conbrio.core.memory import check_fits
 from conbrio.core.phrases import counted, listed
-from conbrio.formats.opening import explained, unpacked, unpacked_size
+from conbrio.formats.opening import explained
 from conbrio.formats.table_layout import MISSING, NUMBER, Layout, filled_width, find_layout, split
+from conbrio.formats.text import read_text
 
-MOST_BYTES = 2 * 10**9
 MOST_COLUMNS = 200_000
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # a table has too few words to tell more apart
 
 
 class Table(NamedTuple):
@@ -61,17 +59,9 @@ def read_table(path: Path, names: Collection[str] = ()) -> Table:
 
 def _filled_lines(path: Path) -> dict[int, str]:
     """The lines that hold more than separators, by their number."""
-    with explained(path), unpacked(path) as file:
-        size = unpacked_size(path, MOST_BYTES + 1)
-        if size > MOST_BYTES:
-            raise InputError(f"{path} holds over {MOST_BYTES / 1e9:g} GB of text. Save it as .npy, which has no limit.")
-        check_fits(4 * size, f"Reading {path}")
-        # These settings turn off the test for prose, which a table fails and which then garbles good UTF-8.
-        decoded = from_bytes(file.read(), cp_isolation=ENCODINGS, steps=1, chunk_size=1, threshold=10).best()
-    text = unicodedata.normalize("NFC", str(decoded or ""))
-    text = text.replace("\N{MINUS SIGN}", "-").replace("\N{NO-BREAK SPACE}", " ")
-    if decoded is None or "\0" in text:
-        raise InputError(f"{path} is not a format that conbrio reads: IDX, .npy, .npz, .mat, CSV, TSV or an image.")
+    unknown = "is not a format that conbrio reads: IDX, .npy, .npz, .mat, CSV, TSV or an image."
+    text = read_text(path, 4, "Save it as .npy, which has no limit.", unknown)
+    text = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
     numbered = enumerate(io.StringIO(text, newline=None), 1)
     lines = {number: line.rstrip("\n") for number, line in numbered if re.search(r'[^\s,;|"\x1a]', line)}
     if not lines:

@@ -86,7 +86,10 @@ class DataBlock:
         self._requests = [team.comm.Recv_init(*r, tag) for r in receives] + [
             team.comm.Send_init(*s, tag) for s in sends
         ]
-        self._team, self._partners, self._moving = team, {rank for _, rank in sends + receives}, False
+        self._partners = {
+            id(request): rank for request, (_, rank) in zip(self._requests, receives + sends, strict=True)
+        }
+        self._team, self._moving = team, False
         self._bytes = sum(array.nbytes for array, _ in sends)
         weakref.finalize(self, _free, self._requests)
 

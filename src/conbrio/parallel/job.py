@@ -8,6 +8,7 @@ import logging
 import os
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, ClassVar, NamedTuple
@@ -38,17 +39,7 @@ class Job:
 
     @classmethod
     def join(cls) -> "Job":
-        try:
-            from mpi4py import MPI
-        except (ImportError, RuntimeError) as error:  # the second where mpi4py finds no MPI library
-            raise InputError(f"MPI is not available ({str(error).splitlines()[0]}). {INSTALL_HINT}") from error
-        if MPI.COMM_WORLD.size == 1 < launched_as().size:
-            vendor, _ = MPI.get_vendor()
-            raise InputError(
-                f"The launcher started {launched_as().size} processes, but each is alone in its MPI job: the launcher "
-                f"does not belong to {vendor}, which mpi4py has loaded. Use that MPI's own mpiexec, or srun --mpi=..."
-            )
-        job = cls.joined = cls(MPI)
+        job = cls.joined = cls(_start_mpi())
         if job.comm.rank:
             logging.getLogger("conbrio").setLevel(logging.ERROR)
         if job.comm.size > 1:
@@ -110,6 +101,32 @@ class Job:
         time.sleep(0.2)  # for the launcher to pass the message on
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # MPI would add one of its own
         self.mpi.COMM_WORLD.Abort(status)
+
+
+def _start_mpi() -> Any:
+    try:
+        import mpi4py
+
+        mpi4py.rc(initialize=False, finalize=True)  # MPICH would abort under Open MPI's launcher, with no word of why
+        with warnings.catch_warnings(action="ignore"):  # of the mismatch that is refused below
+            from mpi4py import MPI
+    except ImportError as error:
+        raise InputError(f"Ranks need mpi4py. {INSTALL_HINT}") from error
+    except RuntimeError as error:
+        raise InputError(
+            "mpi4py finds no MPI library. Load your site's MPI module, or name its library in MPI4PY_LIBMPI; "
+            'or, in conbrio\'s folder, run pip install ".[mpi,mpich]".'
+        ) from error
+    (vendor, _), launched = MPI.get_vendor(), launched_as().size
+    foreign = launched > 1 and "OMPI_COMM_WORLD_SIZE" in os.environ and vendor in ("MPICH", "Intel MPI", "MVAPICH")
+    if not foreign and not MPI.Is_initialized():
+        MPI.Init_thread()
+    if foreign or MPI.COMM_WORLD.size == 1 < launched:
+        raise InputError(
+            f"The launcher started {launched} processes, but each is alone in its MPI job: the launcher does not "
+            f"belong to {vendor}, which mpi4py has loaded. Use that MPI's own mpiexec, or srun --mpi=..."
+        )
+    return MPI
 
 
 def _own_cores() -> set[int]:

@@ -8,8 +8,12 @@ import subprocess
 import sys
 import sysconfig
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.util import find_spec
+from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 from conbrio.core.errors import ConbrioError, InputError
 
@@ -28,6 +32,7 @@ OPEN_MPI = {
 }
 EXPLAINED = 0, 1, 2, 130  # the statuses with which ranks end by themselves
 SET_PARENT_DEATH_SIGNAL = 1
+SHOW_CURSOR = "\x1b[?25h"
 
 
 class Place(NamedTuple):
@@ -51,7 +56,9 @@ def run_ranks(ranks: int, command: Sequence[str]) -> int:
     if launched_as().size > 1:
         raise InputError("This process is one of an MPI job already. Give --mpi in place of --ranks.")
     environment = OPEN_MPI | dict(os.environ)
-    if sys.stderr.isatty():  # the ranks write to a pipe, which ends at this terminal
+    open_mpi = Path(mpiexec).with_name("ompi_info").exists()
+    live = sys.stderr.isatty() and not open_mpi  # whose launcher passes on whole lines only
+    if live:  # the ranks write to a pipe, which ends at this terminal
         environment |= {"TTY_COMPATIBLE": "1", "COLUMNS": str(os.get_terminal_size(sys.stderr.fileno()).columns)}
     # In a session of its own the launcher sees no Ctrl-C, at whose second it would kill the ranks as they save.
     with subprocess.Popen(
@@ -66,11 +73,13 @@ def run_ranks(ranks: int, command: Sequence[str]) -> int:
 
         def stop(number: int, _: object) -> None:
             stopped.append(number)
-            launcher.terminate()
+            _stop_ranks(launcher.pid)
 
         for number in signal.SIGINT, signal.SIGTERM:
             signal.signal(number, stop)
         output, _ = launcher.communicate()
+    if live:
+        sys.stderr.write(SHOW_CURSOR)  # which the progress bar of an aborted rank leaves hidden
     if stopped and launcher.returncode:
         return 130
     if launcher.returncode not in EXPLAINED:
@@ -81,6 +90,14 @@ def run_ranks(ranks: int, command: Sequence[str]) -> int:
     if not launcher.returncode:  # otherwise it is the launcher's own account of the failure
         sys.stdout.buffer.write(output)
     return launcher.returncode
+
+
+def _stop_ranks(launcher: int) -> None:
+    """Signal the ranks themselves, or the launcher if there are none yet. Open MPI's gives them no time to save."""
+    with suppress(psutil.Error):
+        root = psutil.Process(launcher)
+        for process in [child for child in root.children(recursive=True) if not child.children()] or [root]:
+            process.terminate()
 
 
 def _end_with_parent() -> None:

@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import count
 from typing import Any, TypeVar, cast
@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 # A member that waits spins, then lets others on its core run, and at last sleeps. In seconds:
 SPINNING, YIELDING, NAP = 50e-6, 0.02, 200e-6
-GRACE = 2.0  # for the last messages of a member that has left
+GRACE = 4.0  # for the last messages of a member that has left
 
 
 class Team:
@@ -59,13 +59,13 @@ class Team:
 
     def sum(self, array: Array) -> None:
         """Replace `array` by the sum of every member's."""
-        if self.size > 1:
+        if self._has_others_for(array):
             self.bytes_sent += array.nbytes * (self.size - 1)
             self.wait([self.comm.Iallreduce(self._mpi.IN_PLACE, array)])
 
     def sum_shares(self, array: Array) -> None:
         """Reduce-scatter: replace this member's share of the rows of `array` by the sum of every member's."""
-        if self.size > 1:
+        if self._has_others_for(array):
             own, (counts, starts) = array[self.share(len(array))], self._layout(array)
             parts = np.empty((self.size, *own.shape), array.dtype)
             expected = [own.size] * self.size
@@ -79,7 +79,7 @@ class Team:
 
     def gather_shares(self, array: Array) -> None:
         """All-gather: fill in the other members' shares of the rows of `array`."""
-        if self.size > 1:
+        if self._has_others_for(array):
             self.bytes_sent += array[self.share(len(array))].nbytes * (self.size - 1)
             self.wait([self.comm.Iallgatherv(self._mpi.IN_PLACE, [array, self._layout(array)])])
 
@@ -91,18 +91,18 @@ class Team:
         return cast(list[T], self.comm.allgather(value))
 
     def on_lead(self, work: Callable[[], T]) -> T:
-        """Let the lead alone do `work`. All get its result, or its ConbrioError."""
+        """Let the lead alone do `work`. All get its result, or its error."""
         if self.size == 1:
             return work()
         result, failure = None, None
         try:
             result = work() if self.is_lead else None
-        except ConbrioError as error:
+        except Exception as error:
             failure = error
         self.wait([self.comm.Ibarrier()])
-        result, failure = self.comm.bcast((result, failure))
-        if failure:
-            raise failure
+        result, told = self.comm.bcast((result, failure))
+        if error_raised := failure or told:  # the lead's own has the traceback
+            raise error_raised
         return cast(T, result)
 
     def agree(self, facts: dict[str, object]) -> None:
@@ -110,7 +110,7 @@ class Team:
         first, *others = self.collect(facts)
         for rank, theirs in enumerate(others, 1):
             for name in first | theirs:
-                if first.get(name) != theirs.get(name):
+                if not _same(first.get(name), theirs.get(name)):
                     raise InputError(
                         f"The ranks disagree on {name}: rank 0 has {first.get(name)}, and rank {rank} has "
                         f"{theirs.get(name)}. Give every rank the same program, settings and data."
@@ -120,24 +120,30 @@ class Team:
         """A number that keeps one run of messages apart from the others."""
         return next(self._tags) % 32768  # as many as every MPI allows
 
-    def wait(self, requests: Sequence[Any], partners: Collection[int] | None = None) -> None:
-        """Wait for MPI requests that involve `partners`; by default, everyone."""
+    def wait(self, requests: Sequence[Any], partners: Mapping[int, int] | None = None) -> None:
+        """Wait for MPI requests. Each involves everyone, or only the rank that `partners` has under its id."""
         started = time.perf_counter()
         for request in requests:
             while not request.Test():
                 waited = time.perf_counter() - started
                 if waited > YIELDING:
-                    self._nap(waited, partners)
+                    self._nap(waited, partners[id(request)] if partners else None)
                 elif waited > SPINNING:
                     os.sched_yield()
         self.seconds_waited += time.perf_counter() - started
 
-    def _nap(self, waited: float, partners: Collection[int] | None) -> None:
+    def _nap(self, waited: float, partner: int | None) -> None:
         time.sleep(NAP if waited < GRACE else 25 * NAP)
         if waited > GRACE:
             for rank, seconds in cast(Job, self._job).departures().items():
-                if seconds > GRACE and (partners is None or rank in partners):
+                if seconds > GRACE and partner in (None, rank):
                     raise ConbrioError(f"Rank {rank} ended while the others were waiting for it.")
+
+    def _has_others_for(self, array: Array) -> bool:
+        """A team of one checks the array too, so that a program fails on a laptop if it would on a cluster."""
+        if not (array.flags.c_contiguous and array.flags.writeable):
+            raise InputError("A team works in place, on a writeable array in C order. Use numpy.ascontiguousarray.")
+        return self.size > 1
 
     def _layout(self, array: Array) -> tuple[list[int], list[int]]:
         """Each member's share, as counts and starts of elements."""
@@ -150,3 +156,9 @@ class Team:
 
     def __repr__(self) -> str:
         return f"<Team: rank {self.rank} of {self.size}>"
+
+
+def _same(first: Any, second: Any) -> bool:
+    if isinstance(first, np.ndarray) or isinstance(second, np.ndarray):
+        return np.array_equal(first, second)
+    return bool(first == second) or repr(first) == repr(second) == "nan"

@@ -1,7 +1,6 @@
 """Several anneals under one clock, seed and goal, for the tasks that pose a new problem after each."""
 
 import math
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +13,7 @@ from conbrio.boltzmann.problem import Problem
 from conbrio.boltzmann.result import Ending, Result
 from conbrio.boltzmann.tasks.answer import Answer
 from conbrio.core import random, settings
+from conbrio.core.compilation import clock
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
 from conbrio.core.threads import thread_count
@@ -45,12 +45,12 @@ class Rounds:
         self._seed = self._team.on_lead(lambda: random.settle_seed(random_state))
         self.full_batch = LANES * sum(self._team.collect(thread_count(options.get("threads"), self._team.neighbours)))
         self._progress = Progress(self.time_limit or 1, verbose and self._team.is_lead)
-        self._started = self._shown = time.perf_counter()
+        self._started = self._shown = clock()
         self._signals: list[int] = []
         self._history: list[tuple[float, float, float]] = []
         self._solution: Array | None = None
         self._ended_by: Ending = "sweeps"
-        self._lowest, self._compiling = math.inf, 0.0
+        self._lowest = math.inf
         self._reads = self._sweeps = self.made = 0
 
     @contextmanager
@@ -82,13 +82,9 @@ class Rounds:
             team=self._team,
             **defaults | self._options,
         )
-        if not self.made:  # as in `anneal`, compiling is not held against the limit
-            self._compiling = result.seconds - result.history[-1, 0]
-        self.made, self._reads, self._sweeps = (
-            self.made + 1,
-            self._reads + result.reads,
-            max(self._sweeps, result.sweeps),
-        )
+        self.made += 1
+        self._reads += result.reads
+        self._sweeps = max(self._sweeps, result.sweeps)
         self._ended_by = "sweeps" if result.ended_by == "goal" else result.ended_by  # that was the round's own goal
         return result
 
@@ -110,16 +106,16 @@ class Rounds:
             sweeps=self._sweeps,
             ended_by=self._ended_by,
             seed=self._seed,
-            seconds=time.perf_counter() - self._started,
+            seconds=clock() - self._started,
             history=np.array(self._history).reshape(-1, 3),
         )
 
     def _clock(self) -> float:
-        return self._team.on_lead(lambda: time.perf_counter() - self._started - self._compiling)
+        return self._team.on_lead(lambda: clock() - self._started)
 
     def _look(self) -> bool:
         """Show progress, and say whether to stop. Without a time limit nobody knows how much work is left."""
-        before, self._shown = self._shown, time.perf_counter()
+        before, self._shown = self._shown, clock()
         if self.time_limit:
             status = f"best {self._lowest:.10g}" if self.found else "nothing feasible yet"
             self._progress.advance(self._shown - before, self._shown - before, status)

@@ -8,16 +8,14 @@ from pathlib import Path
 from typing import NoReturn, Self
 
 import numpy as np
-from charset_normalizer import from_bytes
 
 from conbrio.boltzmann.problem import LARGEST, MOST_VARIABLES
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array, check_fits
 from conbrio.core.phrases import counted
-from conbrio.formats.opening import Format, explained, format_of, unpacked, unpacked_size
+from conbrio.formats.opening import Format, format_of
+from conbrio.formats.text import read_text
 
-MOST_BYTES = 2 * 10**9
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 BLANK_OR_COMMENT = re.compile(r"[\s\x1a]*([#%]|c(?![a-z])|$)")
 COUNT = r"(\d{1,18})"
 
@@ -123,15 +121,8 @@ class Lines:
 def _text(path: Path) -> str:
     if (found := format_of(path)) is not Format.TEXT:
         raise InputError(f"{path} holds {found.value}, and a problem file is text. For arrays, use conbrio.Problem.")
-    with explained(path), unpacked(path) as file:
-        size = unpacked_size(path, MOST_BYTES + 1)
-        if size > MOST_BYTES:
-            raise InputError(f"{path} holds over {MOST_BYTES / 1e9:g} GB of text. Give arrays to conbrio.Problem.")
-        check_fits(12 * size, f"Reading {path}")
-        decoded = from_bytes(file.read(), cp_isolation=ENCODINGS, steps=1, chunk_size=1, threshold=10).best()
-    if decoded is None or "\0" in str(decoded):
-        raise InputError(f"{path} is not text. If it is packed other than by gzip, unpack it first.")
-    return str(decoded).replace("\N{MINUS SIGN}", "-")
+    packed = "is not text. If it is packed other than by gzip, unpack it first."
+    return read_text(path, 12, "Give arrays to conbrio.Problem.", packed)
 
 
 def _parsed(texts: list[str], width: int) -> Array | None:
