@@ -13,7 +13,7 @@ from conbrio.cli.terminal import answer, check_output
 from conbrio.core.errors import InputError
 
 if TYPE_CHECKING:
-    from conbrio.workflows.models import Parts
+    from conbrio.workflows.models import MachineParts, Parts
 
 log = logging.getLogger(__name__)
 
@@ -36,13 +36,13 @@ def evaluate(
     X, examples = inputs.read_for(parts, data, labels, target, variable, for_testing=True)
     facts: dict[str, Any] = {"rows": len(X)}
     lines = []
-    if parts.readout is None:
-        log.info("The model has no readout, so there is no test error.")
+    if parts.classes is None:
+        log.info("The model has no readout of classes, so there is no test error.")
     elif examples.y is None:
         log.info("For a test error, give labels with --labels or --target.")
     else:
-        readouts.check_known(examples.y, parts.readout.classes_, labels or data)
-        facts["test_error"] = readouts.score(examples.y, readouts.predict(parts.net, parts.readout, X))["error"]
+        readouts.check_known(examples.y, parts.classes, labels or data)
+        facts["test_error"] = readouts.score(examples.y, parts.predict(X))["error"]
         lines.append(f"Test error: {facts['test_error']:.2%} of {len(X):,}")
     facts["reconstruction_error"] = -parts.net.score(X)
     answer(json, facts, *lines, f"Mean squared reconstruction error: {facts['reconstruction_error']:.5f}")
@@ -64,16 +64,16 @@ def predict(
 ) -> None:
     """Name the class of each row."""
     from conbrio.formats import writing
-    from conbrio.workflows import inputs, readouts
+    from conbrio.workflows import inputs
 
     if output:
         check_output(output, model, data)
         writing.check_predictions_path(output)
     parts = open_model(model, threads, device)
-    if parts.readout is None:
-        raise InputError(f"{model} has no readout, so it knows no classes. Train it with labels, or use transform.")
+    if parts.classes is None:
+        raise InputError(f"{model} has no readout, so it knows no classes. Train it with a label for each row.")
     X, examples = inputs.read_for(parts, data, None, target, variable)
-    predicted = readouts.predict(parts.net, parts.readout, X)
+    predicted = parts.predict(X)
     if output:
         writing.write_predictions(output, predicted, examples.files)
         answer(json, {"rows": len(X), "output": output}, f"Wrote {len(X):,} labels to {output}")
@@ -101,7 +101,7 @@ def transform(
 
     check_output(output, model, data)
     writing.check_matrix_path(output)
-    parts = open_model(model, threads, device)
+    parts = open_belief_net("transform", model, threads, device)
     top = len(parts.net.layers_)
     layer = top if layer is None else settings.whole("--layer", layer, most=top)
     X, _ = inputs.read_for(parts, data, None, target, variable)
@@ -111,11 +111,27 @@ def transform(
     answer(json, facts, f"Wrote {rows:,} x {units:,} activities of layer {layer} to {output}")
 
 
-def open_model(path: Path, threads: int | None = None, device: str = "auto") -> Parts:
-    from conbrio.workflows.models import Parts, load
+def open_belief_net(command: str, path: Path, threads: int | None = None, device: str = "auto") -> Parts:
+    from conbrio.workflows.models import Parts
 
-    parts = Parts.of(load(path))
-    parts.net.set_params(threads=threads, device=device)
+    parts = open_model(path, threads, device)
+    if not isinstance(parts, Parts):
+        raise InputError(
+            f"{command} is for RBMs and belief nets, and {path} holds a Boltzmann machine. "
+            "Use evaluate, predict or sample, or open it in Python with conbrio.load."
+        )
+    return parts
+
+
+def open_model(path: Path, threads: int | None = None, device: str = "auto") -> Parts | MachineParts:
+    from conbrio.workflows.models import Parts, load, parts_of
+
+    parts = parts_of(load(path))
+    parts.net.set_params(threads=threads)
+    if isinstance(parts, Parts):
+        parts.net.set_params(device=device)
+    elif device not in ("auto", "cpu"):
+        raise InputError(f"{path} holds a Boltzmann machine, which runs on the CPU. Leave out --device.")
     if not parts.net.is_trained():
         log.warning(
             "%s is the checkpoint of an unfinished run. So far it is %s.", path, "-".join(map(str, parts.sizes))

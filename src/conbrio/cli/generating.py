@@ -1,12 +1,12 @@
 """The commands that make a file from a model: sample and report."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 from typer import Argument, Option
 
 from conbrio.cli import options
-from conbrio.cli.applying import open_model
+from conbrio.cli.applying import open_belief_net, open_model
 from conbrio.cli.terminal import answer, check_output
 from conbrio.core.errors import InputError
 from conbrio.core.files import whole_file
@@ -24,7 +24,8 @@ def sample(
     ] = None,
     draws: Annotated[int, Option(metavar="N", help="How many patterns to generate.")] = 64,
     gibbs_steps: Annotated[
-        int | None, Option(metavar="N", help="The length of each chain. By default 1000, or 10 for a picture.")
+        int | None,
+        Option(metavar="N", help="Each chain's length. By default 1000, or 10 for a belief net's picture."),
     ] = None,
     start: Annotated[Path | None, Option(metavar="DATA", help="Start the chains from these patterns.")] = None,
     binary: Annotated[bool, Option("--binary", help="Give the visible units' states, not probabilities.")] = False,
@@ -36,10 +37,12 @@ def sample(
     quiet: options.Quiet = False,
 ) -> None:
     """Generate patterns, as a picture or as numbers on the data's own scale."""
+    from conbrio.core import settings
     from conbrio.core.random import settle_seed
     from conbrio.formats import writing
     from conbrio.report import mosaic, page
     from conbrio.workflows import inputs
+    from conbrio.workflows.models import Parts
 
     parts, seed = open_model(model, threads, device), settle_seed(seed)
     output = output or Path(f"{model.stem}-samples.png")
@@ -49,14 +52,21 @@ def sample(
         writing.check_matrix_path(output)
     elif draws > MOST_PICTURED:
         raise InputError(f"A picture holds up to {MOST_PICTURED:,} samples. Write more to .npy, .csv or .mat.")
-    layout = mosaic.layout_of(parts, options.parse_shape(image_shape))
-    first = inputs.read_for(parts, start)[0] if start else None
+    drawn = cast(Parts, parts)  # a mosaic reads only the scaler and the sizes, which a machine has too
+    layout = mosaic.layout_of(drawn, options.parse_shape(image_shape))
     if gibbs_steps is None:
-        gibbs_steps = 10 if pictured else 1000
-    samples = parts.net.sample(draws, gibbs_steps=gibbs_steps, start=first, binary=binary, random_state=seed)
+        gibbs_steps = 10 if pictured and isinstance(parts, Parts) else 1000
+    if isinstance(parts, Parts):
+        first = inputs.read_for(parts, start)[0] if start else None
+        samples = parts.net.sample(draws, gibbs_steps=gibbs_steps, start=first, binary=binary, random_state=seed)
+    elif start:
+        raise InputError("--start is for RBMs and belief nets. A Boltzmann machine cools from random states.")
+    else:
+        burn_in = settings.whole("--gibbs-steps", gibbs_steps)
+        samples = parts.net.sample(draws, burn_in=burn_in, random_state=seed)[:, : parts.sizes[0]].astype("float32")
     if pictured:
         with whole_file(output) as file:
-            file.write(page.png(mosaic.draw(parts, layout, {"samples": samples})))
+            file.write(page.png(mosaic.draw(drawn, layout, {"samples": samples})))
     else:
         values = parts.scaler.inverse_transform(samples) if parts.scaler else samples
         writing.write_matrix(output, [values], (draws, parts.sizes[0]), name="samples")
@@ -86,7 +96,7 @@ def report(
 
     if data is None and (labels or target or variable):
         raise InputError("--labels, --target and --variable need the data too: conbrio report MODEL DATA.")
-    parts = open_model(model, threads, device)
+    parts = open_belief_net("report", model, threads, device)
     output = output or Path(f"{model.stem}-report.html")
     check_output(output, model, data, labels)
     if output.suffix.lower() not in (".html", ".htm"):

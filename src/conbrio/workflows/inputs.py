@@ -13,7 +13,7 @@ from conbrio.formats.dataset import Dataset
 from conbrio.formats.reading import read_data
 from conbrio.preparation.scaling import UnitScaler
 from conbrio.workflows import matlab
-from conbrio.workflows.models import Parts
+from conbrio.workflows.models import MachineParts, Parts
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ def tell(data: Dataset, source: PathLike) -> None:
 
 
 def read_for(
-    parts: Parts,
+    parts: Parts | MachineParts,
     path: PathLike,
     labels: PathLike | None = None,
     target: str | None = None,
@@ -58,7 +58,7 @@ def read_for(
     X = scaled(data, parts.scaler, parts.sizes[0], path)
     square = data.image and data.image.shape == data.image.shape[:1] * 2
     trained_alike = parts.scaler and parts.scaler.image == data.image
-    if square and not trained_alike and matlab.expects_transposes(parts.net, X):
+    if isinstance(parts, Parts) and square and not trained_alike and matlab.expects_transposes(parts.net, X):
         log.warning(
             "The model fits these images better transposed, as MATLAB lays them out. "
             "To turn it round: conbrio convert MODEL NEW.safetensors --transpose"

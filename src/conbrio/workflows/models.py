@@ -8,16 +8,19 @@ from sklearn.pipeline import Pipeline
 from conbrio.belief.dbn import DBN
 from conbrio.belief.rbm import RBM
 from conbrio.belief.readout import LinearReadout
+from conbrio.boltzmann.learning.machine import BoltzmannMachine
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike
-from conbrio.core.memory import Floats
+from conbrio.core.memory import Array, Floats
 from conbrio.core.model_file import read_steps, write_steps
 from conbrio.core.saving import Saveable
 from conbrio.preparation.scaling import UnitScaler
 from conbrio.training.validation import probabilities
-from conbrio.workflows import matlab
+from conbrio.workflows import matlab, readouts
 
-KINDS: dict[str, type[Saveable]] = {kind.__name__: kind for kind in (UnitScaler, RBM, DBN, LinearReadout)}
+KINDS: dict[str, type[Saveable]] = {
+    kind.__name__: kind for kind in (UnitScaler, RBM, DBN, LinearReadout, BoltzmannMachine)
+}
 
 
 class Parts(NamedTuple):
@@ -49,6 +52,46 @@ class Parts(NamedTuple):
     def sizes(self) -> list[int]:
         """The units in each layer, from the input on."""
         return [self.net.n_features_in_, *(len(rbm.components_) for rbm in self.net.layers_)]
+
+    @property
+    def classes(self) -> Array | None:
+        return self.readout.classes_ if self.readout else None
+
+    def predict(self, X: Floats) -> Array:
+        assert self.readout
+        return readouts.predict(self.net, self.readout, X)
+
+
+class MachineParts(NamedTuple):
+    """A Boltzmann machine with the scaling that goes before it."""
+
+    scaler: UnitScaler | None
+    net: BoltzmannMachine
+
+    def pipeline(self) -> Pipeline:
+        return Pipeline([(name, step) for name, step in zip(("scaling", "boltzmann"), self, strict=True) if step])
+
+    @property
+    def sizes(self) -> list[int]:
+        """The input units, the hidden units, and any output units."""
+        inputs, outputs, hidden = self.net.groups_
+        return [inputs, hidden, outputs] if outputs else [inputs, hidden]
+
+    @property
+    def classes(self) -> Array | None:
+        return getattr(self.net, "classes_", None)
+
+    def predict(self, X: Floats) -> Array:
+        return self.net.predict(X)
+
+
+def parts_of(model: Any) -> Parts | MachineParts:
+    match [step for _, step in named_steps(model)]:
+        case [BoltzmannMachine() as machine]:
+            return MachineParts(None, machine)
+        case [UnitScaler() as scaler, BoltzmannMachine() as machine]:
+            return MachineParts(scaler, machine)
+    return Parts.of(model)
 
 
 def load(path: PathLike) -> Any:
