@@ -10,8 +10,8 @@ from ranks import check_on
 from scipy.stats import chisquare
 
 import conbrio as cb
+from conbrio import BoltzmannMachine
 from conbrio.boltzmann.learning.learner import Learner, initial_state
-from conbrio.boltzmann.learning.machine import BoltzmannMachine
 from conbrio.boltzmann.learning.topology import Groups, connections
 from conbrio.datasets.encoders import distinct_codes, encoder
 
@@ -69,6 +69,12 @@ def test_it_solves_the_4_2_4_encoder(seed):
     machine = BoltzmannMachine(2, epochs=400, noise=(0.1, 0.01), learning_rate=0.2, random_state=seed).fit(X, y)
     assert distinct_codes(machine.weights_, machine.biases_, 4) == 4
     np.testing.assert_array_equal(machine.predict(X), y)
+
+
+def test_it_solves_the_8_3_8_encoder_within_a_few_runs():
+    options = {"epochs": 500, "noise": (0.1, 0.01), "learning_rate": 0.2, "weight_cost": 0}
+    machines = (BoltzmannMachine(3, **options, random_state=seed).fit(*encoder(8)) for seed in range(5, 10))
+    assert any(distinct_codes(machine.weights_, machine.biases_, 8) == 8 for machine in machines)
 
 
 @pytest.mark.parametrize("share", ["examples", "units"])

@@ -56,7 +56,7 @@ def test_resuming_gives_the_unbroken_run_with_the_settings_given():
     result(*TRAIN, *recipe, "-o", "resumed", "--epochs", "4")
     assert "Resuming" in conbrio(*TRAIN, *recipe, "-o", "resumed", "--epochs", "9", "--resume").err
     options = {"update": "sign", "persistent": False, "schedule": (2, 1), "noise": (0.1, 0.05)}
-    unbroken = type(cb.load("resumed")[-1])(**options, epochs=9, random_state=0)
+    unbroken = cb.BoltzmannMachine(**options, epochs=9, random_state=0)
     unbroken.fit([[0, 0], [0, 1], [1, 0], [1, 1]], ["same", "differ", "differ", "same"])
     np.testing.assert_array_equal(weights("resumed"), unbroken.weights_)
 
