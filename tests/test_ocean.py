@@ -26,6 +26,7 @@ class TestDimodsOwn(unittest.TestCase):
         {"beta_schedule_type": "custom", "beta_schedule": [0, 1, 3, 10, 100], "num_sweeps_per_beta": 50},
         {"randomize_order": True, "proposal_acceptance_criteria": "Gibbs"},
         {"tempering": True, "keep": "best"},
+        {"tempering": True, "beta_range": (0.05, 5)},
     ],
 )
 def test_each_keyword_reaches_the_ground_state(options):

@@ -13,6 +13,8 @@ from conbrio.boltzmann.search import SWEEPS
 from conbrio.core import settings
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
+from conbrio.core.random import settle_seed
+from conbrio.parallel.team import Team
 
 try:
     import dimod
@@ -57,13 +59,14 @@ class BoltzmannSampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
         tempering: bool = False,
         keep: str = "last",
         threads: int | None = None,
-        team: Any = None,
+        team: Team | None = None,
         **others: Any,
     ) -> Any:
         started = perf_counter_ns()
         self.remove_unknown_kwargs(**others)
         labels, states = list(bqm.variables), None
         if initial_states is not None or initial_states_generator != "random":
+            seed = (team or Team()).on_lead(lambda: settle_seed(seed))  # every rank must fill in the same states
             parsed = self.parse_initial_states(bqm, initial_states, initial_states_generator, num_reads, seed)
             labels, states = list(parsed.initial_states.variables), parsed.initial_states.record.sample
         elif num_reads is None and time_limit is None:
@@ -77,14 +80,17 @@ class BoltzmannSampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
         kind = settings.choice("beta_schedule_type", beta_schedule_type, SCHEDULES)
         betas = _betas(problem, kind, beta_range, beta_schedule, num_sweeps, num_sweeps_per_beta)
         rule = settings.choice("proposal_acceptance_criteria", proposal_acceptance_criteria.lower(), list(RULES))
+        temperatures: Any = None
+        if betas is not None:
+            temperatures = np.divide(1, betas, out=np.full(len(betas), np.inf), where=betas > 0)
+            if tempering:
+                num_sweeps, temperatures = len(betas), (temperatures.max(), temperatures.min())
         prepared = perf_counter_ns()
         result = anneal(
             problem,
             num_reads,
             num_sweeps,
-            temperatures=None
-            if betas is None
-            else np.divide(1, betas, out=np.full(len(betas), np.inf), where=betas > 0),
+            temperatures=temperatures,
             rule=RULES[rule],
             order="random" if randomize_order else "sequential",
             initial_states=states,
@@ -123,6 +129,8 @@ def _betas(problem: Problem, kind: str, span: Any, listed: Any, sweeps: int | No
         raise InputError('beta_schedule and beta_schedule_type="custom" go together.')
     if kind == "custom":
         betas = np.asarray(listed, np.float64)
+        if sweeps not in (None, each * len(betas)):
+            raise InputError("num_sweeps must be the length of beta_schedule times num_sweeps_per_beta, or None.")
     elif span is None and kind == "geometric" and each == 1:
         return None
     else:
@@ -131,7 +139,7 @@ def _betas(problem: Problem, kind: str, span: Any, listed: Any, sweeps: int | No
             span = [1 / t for t in anneal(problem, 1, 0).temperatures]
         if rest or len(span) != 2 or (kind == "geometric" and min(span) <= 0):
             raise InputError(
-                "num_sweeps must be a multiple of num_sweeps_per_beta, and beta_range two numbers, above 0 if geometric."
+                "num_sweeps must be a multiple of num_sweeps_per_beta, and beta_range a pair, above 0 if geometric."
             )
         spacing = np.linspace if kind == "linear" else np.geomspace
         betas = spacing(span[1], span[0], count)[::-1]  # backwards, so that a single beta is the last

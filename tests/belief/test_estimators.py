@@ -165,7 +165,7 @@ def test_values_that_no_unit_can_take_are_refused(dbn, value, message):
         ({"hidden_layer_sizes": (3, 0)}, "size must be a whole number"),
         ({"hidden_layer_sizes": (3, 10**9)}, "this machine has"),
         ({"epochs": (1, 2, 3)}, "3 values for 2 layers"),
-        ({"learning_rate": np.nan}, "learning_rate must be a number"),
+        ({"learning_rate": np.nan}, "learning_rate must be a finite number"),
         ({"momentum": 1}, "below 1"),
         ({"precision": "half"}, "one of auto, float32, bfloat16"),
         ({"device": "cuda:99"}, "cannot use the device"),

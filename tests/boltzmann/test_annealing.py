@@ -77,6 +77,23 @@ def test_a_tiny_coefficient_still_decides_the_answer():
     assert cb.anneal(problem, 64, random_state=0).best_state == {"a": -1, "b": -1, "lone": 1}
 
 
+@pytest.mark.parametrize("size", [20, 200])
+def test_a_ring_numbered_in_order_is_solved(size):
+    ring = cb.Problem.from_ising({}, {(i, (i + 1) % size): -1 for i in range(size)})
+    assert np.median(cb.anneal(ring, 64, random_state=0).values) == -size
+
+
+@pytest.mark.parametrize("bias", [1000, 0.01])
+def test_easy_variables_do_not_set_the_schedule(bias):
+    p = random_problem(100, 0, "unit")
+    padded = cb.Problem.from_terms(
+        3100, p.first, p.second, p.couplings, linear=[*p.linear, *[bias] * 3000], vartype="spin"
+    )
+    result = cb.anneal(padded, 4, 100, keep="last", random_state=0)
+    assert result.temperatures == pytest.approx(cb.anneal(p, 1, 0).temperatures, rel=0.5)
+    assert (result.states[:, 100:] == -1).all()
+
+
 def test_a_huge_penalty_hides_no_small_objective():
     costs = np.random.default_rng(0).permutation(8) + 0.5
     problem = cb.Problem.from_qubo(1e12 * (np.ones((8, 8)) - 2 * np.eye(8)) + np.diag(costs), offset=1e12)
@@ -164,6 +181,13 @@ def test_each_reason_to_stop(monkeypatch):
     assert (stopped.ended_by, stopped.best_value) == ("interrupt", pytest.approx(best))
 
 
+def test_a_large_offset_does_not_loosen_the_goal():
+    assert (
+        cb.anneal(cb.Problem.from_qubo(-np.eye(3), offset=1e13), 4, 10, stop_at=1e13 - 8, verbose=True).ended_by
+        == "sweeps"
+    )
+
+
 def test_a_time_limit_is_filled_with_ever_longer_reads():
     looks = iter(range(4))
     result = cb.anneal(random_problem(12, 8), 5, time_limit=1000, interrupt=lambda: next(looks) == 3)
@@ -173,7 +197,7 @@ def test_a_time_limit_is_filled_with_ever_longer_reads():
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("size", [0, 1, 3])
 def test_problems_with_nothing_to_solve(size, way):
-    result = cb.anneal(cb.Problem.from_qubo(np.zeros((size, size)), offset=2), 3, 5, **way)
+    result = cb.anneal(cb.Problem.from_qubo(np.zeros((size, size)), offset=2), 3, size, verbose=True, **way)
     assert (result.best_value, result.states.shape) == (2, (3, size))
 
 

@@ -29,6 +29,10 @@ def test_dicts_mean_what_they_do_in_dimod():
         assert problem.value(problem.named(row)) == bqm.energy(problem.named(row))
 
 
+def test_whole_numbers_as_labels_keep_their_order():
+    assert cb.Problem.from_qubo({(2, 1): 5, (0, 0): -1}).labels == (0, 1, 2)
+
+
 def test_a_value_is_summed_without_rounding():
     assert cb.Problem.from_qubo(np.diag([1e20, 1, -1e20])).value([1, 1, 1]) == 1
 
@@ -41,6 +45,9 @@ def test_a_value_is_summed_without_rounding():
         (lambda: cb.Problem.from_qubo([[1j]]), "real numbers"),
         (lambda: cb.Problem.from_qubo({"ab": 1}), "pair of variables"),
         (lambda: cb.Problem.from_qubo([[2**53 + 1]]), "would be rounded"),
+        (lambda: cb.Problem.from_qubo({(0, 0): 2**53 + 1, (1, 1): 0.5}), "would be rounded"),
+        (lambda: cb.Problem.from_terms(2, [0.5], [1], [1]), "whole numbers"),
+        (lambda: cb.sample(Q), "Give a Problem"),
         (lambda: cb.Problem.from_ising(None, Q), "not symmetric"),
         (lambda: cb.Problem.from_ising([1], np.eye(2)), "as many linear terms"),
         (lambda: cb.Problem.from_terms(2, [0], [2], [1]), "from 0 to 1"),

@@ -50,6 +50,16 @@ def test_annealing_at_one_temperature_is_exact_too(way):
     assert p_value(problem, result.states, 2) > 0.001
 
 
+def test_one_strong_coupling_does_not_trap_its_pair():
+    problem = cb.Problem.from_ising([1] * 8, {(0, 1): -20})
+    assert p_value(problem, cb.sample(problem, 2, 20_000, random_state=0), 2) > 0.001
+
+
+def test_a_ladder_that_falls_short_says_so(caplog):
+    cb.sample(cb.Problem.from_ising([1] * 8, {(0, 1): -1e12}), 2, 1, burn_in=2)
+    assert "wrong weights" in caplog.text
+
+
 def test_lanes_are_uncorrelated():
     series = cb.sample(random_problem(9, 3), 4, 128 * 2000, chains=128, spacing=3, tempering=False, random_state=0)
     for unit in 0, 8:

@@ -3,6 +3,9 @@
     Metropolis   P = min(1, exp(-cost / T))       allowance = -ln(u)
     logistic     P = 1 / (1 + exp(cost / T))      allowance = -ln(u / (1 - u))      (Nang et al., equation 3)
 
+Metropolis sits out one trial in 32, which keeps its balance. If it took every flip that costs nothing, walls between
+domains would travel with the sweep and never meet, and a ring numbered in order could not be solved.
+
 u is a hash of the seed, the sweep, the trial and the read, so a read is the same in every kernel and on every rank.
 """
 
@@ -12,12 +15,14 @@ from typing import NamedTuple
 import numpy as np
 
 from conbrio.core.compilation import inline
-from conbrio.core.lanes import Lanes, arange, astype, full, view
+from conbrio.core.lanes import Lanes, arange, astype, full, view, where
 from conbrio.core.memory import Array
 from conbrio.core.random import salted, uniform
 
 LANES = 64
 RULES = "metropolis", "logistic"
+LAZINESS = 1 / 32
+NEVER = -30.0  # beyond any allowance, yet finite, so that at zero temperature every gain is still taken
 
 LN_2, ROOT_HALF_BITS = math.log(2), int(np.float32(0.5**0.5).view(np.int32))
 _SERIES = np.polynomial.Chebyshev.interpolate(lambda f: np.log1p(f) / f, 5, (0.5**0.5 - 1, 2**0.5 - 1))
@@ -47,7 +52,10 @@ def trial_codes(stretch: Stretch, sweep: int, first_trial: int) -> Lanes:
 @inline
 def allowance(read_code: Lanes, trial_code: Lanes, logistic: bool) -> Lanes:
     u = uniform(read_code, trial_code)
-    return minus_log(u / (1 - u) if logistic else u)
+    if logistic:
+        return minus_log(u / (1 - u))
+    spare = minus_log(u) - LAZINESS  # what is left of an exponential variate is one again
+    return where(spare > 0, spare, NEVER)
 
 
 @inline

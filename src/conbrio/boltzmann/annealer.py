@@ -13,8 +13,6 @@ from conbrio.core import random
 from conbrio.core.memory import Array
 from conbrio.parallel.team import Team
 
-STRETCH_CYCLES = 1.5e8  # between looks at the clock, the goal and the signals; by work, so that a seed fixes the result
-
 
 @dataclass(frozen=True)
 class Settings:
@@ -50,8 +48,8 @@ class Annealer:
 
     def stretch(self, reads: int) -> int:
         """Sweeps between looks. It is the same on every member."""
-        work = min(self.model.cycles(reads * self.copies))
-        return max(1, min(10 if self.division else 1 << 16, int(STRETCH_CYCLES // work)))
+        sweeps = self.model.stretch(reads * self.copies)
+        return min(sweeps, 10) if self.division else sweeps
 
 
 class Batch:

@@ -10,7 +10,7 @@ from conbrio.boltzmann import schedule
 from conbrio.boltzmann.acceptance import LANES, RULES
 from conbrio.boltzmann.annealer import Annealer, Settings
 from conbrio.boltzmann.network import network_of, sign_of
-from conbrio.boltzmann.problem import Problem
+from conbrio.boltzmann.problem import Problem, check_problem
 from conbrio.boltzmann.result import Result
 from conbrio.boltzmann.search import Search, Stops
 from conbrio.boltzmann.split import EXCHANGES
@@ -71,10 +71,9 @@ def anneal(
     interrupt : called now and then; it stops the search by returning True.
     """
     started, team = clock(), team or Team()
-    if not isinstance(problem, Problem):
-        raise InputError(
-            f"anneal takes a Problem, not a {type(problem).__name__}. See Problem.from_qubo and from_ising."
-        )
+    check_problem(problem)
+    if interrupt is not None and not callable(interrupt):
+        raise InputError(f"interrupt must be a function, not {interrupt!r}.")
     if temperatures is not None and not isinstance(temperatures, tuple):
         temperatures = _each_sweep(temperatures, sweeps, tempering)
         sweeps = len(temperatures)

@@ -16,6 +16,7 @@ from conbrio.core.threads import Crew
 HOTTEST = 1e30
 DENSE = 1 / 12  # from this share of all connections on, whole rows are quicker than lists
 FLIPPING = 0.12  # the share of trials that succeed, over a usual anneal
+STRETCH_CYCLES = 1.5e8  # between returns to Python; by work and not by time, so that a seed fixes the result
 THREAD_CYCLES = 500_000  # the least work that is worth waking a thread for
 
 
@@ -51,6 +52,10 @@ class Model(NamedTuple):
         each_block = 45 + degree * (0.5 + 0.75 * self.graph.weights.itemsize)
         each_read = 1.5 + FLIPPING * (50 + (self.size / 12 if self.is_dense else 1.5 * degree))
         return -(-reads // LANES) * (self.size * each_block + 200), reads * (self.size * each_read + 100)
+
+    def stretch(self, reads: int) -> int:
+        """How many sweeps of so many reads to make in one call."""
+        return max(1, min(1 << 16, int(STRETCH_CYCLES // min(self.cycles(reads)))))
 
 
 class Dynamics(NamedTuple):

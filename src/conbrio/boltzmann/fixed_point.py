@@ -31,7 +31,7 @@ class Graph(NamedTuple):
 def to_integers(network: Network, coldest: float) -> tuple[Graph, Array, float]:
     """The graph, its weights as signed costs, and the energy of one step."""
     total, reach = float(network.reach.sum()), float(network.reach.max(initial=0))
-    step = 2.0 ** (math.frexp(total)[1] - 61) if total else 1.0
+    step = 2.0 ** max(math.frexp(total)[1] - 61, -1000) if total else 1.0
     common = _common_factor(network.bias, step, _common_factor(network.weights, step, 0)) or 1
     degree = len(network.weights) / max(1, len(network.bias))
     if reach / (step * common) < INT32_REACH:

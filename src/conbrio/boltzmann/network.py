@@ -24,6 +24,7 @@ class Network(NamedTuple):
     weights: Array
     bias: Array
     reach: Array  # for each unit, the most that flipping it can cost
+    centre: Array  # the middle of the range of what turning it on can cost
     constant: float  # the energy with every unit off
 
 
@@ -35,9 +36,14 @@ def network_of(problem: Problem) -> Network:
     if problem.vartype == "spin":  # s = 2x - 1
         touching = np.bincount(problem.first, couplings, size) + np.bincount(problem.second, couplings, size)
         couplings, bias, constant = 4 * couplings, 2 * (bias - touching), constant - bias.sum() + couplings.sum()
-    arrays = np.zeros(size + 2, np.uint64), np.empty(count, np.uint32), np.empty(count), bias, np.abs(bias)
+    arrays = np.zeros(size + 2, np.uint64), np.empty(count, np.uint32), np.empty(count), bias, np.abs(bias), bias.copy()
     _list_neighbours(problem.first, problem.second, couplings, Network(*arrays, 0.0))
     return Network(arrays[0][:-1], *arrays[1:], float(constant))
+
+
+def is_forced(network: Network) -> Array:
+    """The units whose best state is the same whatever their neighbours do."""
+    return np.asarray(np.abs(network.centre) > (network.reach - np.abs(network.bias)) * (0.5 + 1e-9))
 
 
 def sign_of(problem: Problem) -> int:
@@ -78,6 +84,7 @@ def _list_neighbours(first: Array, second: Array, couplings: Array, network: Net
             place = starts[unit + 1]
             network.neighbours[place], network.weights[place] = other, couplings[k]
             network.reach[unit] += abs(couplings[k])
+            network.centre[unit] += couplings[k] / 2
             starts[unit + 1] += 1
 
 

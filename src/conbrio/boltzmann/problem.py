@@ -1,9 +1,10 @@
 """A quadratic function of two-valued variables, to be minimised or maximised."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -39,7 +40,7 @@ class Problem:
     @classmethod
     def from_qubo(cls, Q: Any, *, offset: float = 0.0, sense: Sense = "min") -> Self:
         """x'Qx, with every entry of `Q` as given: a matrix, dense or sparse, or a dict from pairs of labels."""
-        labels = tuple(dict.fromkeys(label for pair in _pairs(Q) for label in pair)) if isinstance(Q, Mapping) else None
+        labels = _labels(label for pair in _pairs(Q) for label in pair) if isinstance(Q, Mapping) else None
         size, rows, columns, values = _entries(Q, labels)
         return cls.from_terms(size, rows, columns, values, offset=offset, sense=sense, labels=labels)
 
@@ -53,7 +54,7 @@ class Problem:
         labels = None
         if isinstance(J, Mapping):
             h = h if isinstance(h, Mapping) else dict(enumerate(() if h is None else h))
-            labels = tuple(dict.fromkeys([*h, *(label for pair in _pairs(J) for label in pair)]))
+            labels = _labels([*h, *(label for pair in _pairs(J) for label in pair)])
         size, rows, columns, values = _entries(J, labels)
         if labels is None:
             rows, columns, values = _one_triangle(size, rows, columns, values)
@@ -84,10 +85,12 @@ class Problem:
         check_fits(100 * size, f"A problem of {size:,} variables")
         settings.choice("vartype", vartype, ("binary", "spin"))
         settings.choice("sense", sense, ("min", "max"))
-        rows, columns, values = np.asarray(rows, np.int64), np.asarray(columns, np.int64), _coefficients(values)
+        rows, columns, values = _indices(rows), _indices(columns), _coefficients(values)
         linear, offset = np.zeros(size) if linear is None else _coefficients(linear), float(_coefficients(offset))
-        if linear.shape != (size,) or (labels is not None and len(labels) != size):
-            raise InputError(f"There are {size:,} variables, so there must be as many linear terms and labels.")
+        if linear.shape != (size,) or (labels is not None and not len(labels) == len(set(labels)) == size):
+            raise InputError(
+                f"There are {size:,} variables, so there must be as many linear terms and different labels."
+            )
         if not rows.shape == columns.shape == values.shape == (values.size,):
             raise InputError("rows, columns and values must be vectors of one length.")
         first, second = np.minimum(rows, columns), np.maximum(rows, columns)
@@ -125,7 +128,7 @@ class Problem:
         """Checked rows of int8, from one state or several, each an array or a dict."""
         if isinstance(states, Mapping):
             states = [states]
-        if len(states) and isinstance(states[0], Mapping):
+        if isinstance(states, list | tuple) and states and isinstance(states[0], Mapping):
             try:
                 states = [[state[label] for label in self.labels or range(self.size)] for state in states]
             except KeyError as error:
@@ -159,6 +162,27 @@ class Problem:
         return {label: position for position, label in enumerate(self.labels or ())}
 
 
+def check_problem(problem: object) -> None:
+    if not isinstance(problem, Problem):
+        raise InputError(
+            f"Give a Problem, not a {type(problem).__name__}: see Problem.from_qubo and from_ising. "
+            "For a clique, a colouring or a tour, use conbrio.solve."
+        )
+
+
+def _labels(found: Iterable[Hashable]) -> tuple[Hashable, ...]:
+    """In order of appearance, but whole numbers in their own order."""
+    labels: list[Any] = list(dict.fromkeys(found))
+    return tuple(sorted(labels) if all(isinstance(label, Integral) for label in labels) else labels)
+
+
+def _indices(given: Any) -> Array:
+    numbers = np.asarray(given)
+    if numbers.dtype.kind not in "iu" and (numbers.dtype.kind != "f" or (numbers != np.rint(numbers)).any()):
+        raise InputError("The variables of a term must be given as whole numbers.")
+    return numbers.astype(np.int64, copy=False)
+
+
 def _coefficients(values: Any) -> Array:
     given = np.asarray(values)
     try:
@@ -167,8 +191,11 @@ def _coefficients(values: Any) -> Array:
         raise InputError(f"The coefficients must be real numbers: {error}") from error
     peak = np.abs(numbers).max(initial=0)
     if not peak < LARGEST:
-        raise InputError(f"A coefficient is {peak:g}. Each must be a finite number below {LARGEST:g}.")
-    if peak >= 2**53 and given.dtype.kind in "iuO" and (numbers.astype(object) != given.astype(object)).any():
+        place = int((~(np.abs(numbers) < LARGEST)).argmax())
+        raise InputError(
+            f"Coefficient {place + 1:,} is {numbers.flat[place]:g}. Each must be finite, below {LARGEST:g}."
+        )
+    if peak >= 2**53 and (numbers.astype(object) != np.array(values, object)).any():
         raise InputError("A whole coefficient is above 2**53 and would be rounded. Scale the problem down.")
     return numbers
 

@@ -1,5 +1,6 @@
 """`sample`: states from the Boltzmann distribution at one temperature."""
 
+import logging
 from collections.abc import Hashable, Mapping
 
 import numpy as np
@@ -8,7 +9,7 @@ from conbrio.boltzmann import schedule
 from conbrio.boltzmann import tempering as ladders
 from conbrio.boltzmann.chains import Dynamics, Model, start_chains
 from conbrio.boltzmann.network import network_of
-from conbrio.boltzmann.problem import Problem
+from conbrio.boltzmann.problem import Problem, check_problem
 from conbrio.boltzmann.start import Start, as_values
 from conbrio.boltzmann.streams import Stream
 from conbrio.core import random, settings
@@ -18,8 +19,8 @@ from conbrio.core.threads import thread_count
 from conbrio.parallel.team import Team
 
 MOST_CHAINS = 1024
-MIXING = 2.0  # the top rung, as a multiple of the temperature at which annealing would start
-STRETCH_CYCLES = 3e8
+
+log = logging.getLogger(__name__)
 
 
 def sample(
@@ -43,6 +44,7 @@ def sample(
     problem freezes, a chain could not cross between valleys, so each is the foot of a ladder of hotter copies unless
     `tempering` is off. The columns are in the order of `problem.labels`.
     """
+    check_problem(problem)
     team, draws = team or Team(), settings.whole("draws", draws)
     burn_in, spacing = settings.whole("burn_in", burn_in), settings.whole("spacing", spacing)
     if not settings.real("temperature", temperature) > 0:
@@ -60,10 +62,17 @@ def sample(
             "the request": (temperature, draws, burn_in, spacing, count, tempering, clamped),
         }
     )
-    hot = max(temperature, MIXING * schedule.automatic_range(network, start.clamped_on, start.free).hot)
+    hot = max(temperature, schedule.mixing_temperature(network, start.clamped_on, start.free))
     rungs = ladders.rungs(
         temperature, hot if settings.flag("tempering", tempering) else temperature, int(start.free.sum())
     )
+    if tempering and hot > 2 * rungs[-1]:
+        log.warning(
+            "The ladder reaches a temperature of %.3g, and the problem melts at about %.3g. The draws may give its "
+            "valleys the wrong weights.",
+            rungs[-1],
+            hot,
+        )
 
     own, model = team.share(count), Model.of(network, temperature)
     copies = slice(own.start * len(rungs), own.stop * len(rungs))
@@ -73,7 +82,7 @@ def sample(
     )
     machine = start_chains(model, on, dynamics)
     ladder = ladders.Ladders(machine, rungs, random.key(seed, Stream.SWAPS), own.start, count)
-    stretch = max(1, int(STRETCH_CYCLES // min(model.cycles(count * len(rungs)))))
+    stretch = model.stretch(count * len(rungs))
 
     cooling = np.geomspace(hot * temperature / rungs[-1], temperature, burn_in // 2 if hot > 1.001 * rungs[-1] else 0)
     for done in range(0, len(cooling), stretch):

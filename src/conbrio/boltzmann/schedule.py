@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from conbrio.boltzmann.network import Network, descend
+from conbrio.boltzmann.network import TIE, Network, descend, is_forced
 from conbrio.core.memory import Array
 
 GAPS = 256  # at least so many are looked at
 MELTING, FREEZING, LEAST_RANGE = 4.25, 4.0, 5.5
+MINORITY = 3.0  # a few units with gaps this many times the usual large ones are melted too
+MIXING = 2.5
 QUENCH_SHARE, QUENCH_DEPTH = 0.03, 8.0  # the last sweeps go so much colder, to leave no excitation behind
 
 
@@ -24,23 +26,39 @@ class Range(NamedTuple):
 
 def automatic_range(network: Network, on: Array, free: Array) -> Range:
     """`on` gives the clamped units' states."""
-    starts = min(16, -(-GAPS // max(1, int(free.sum()))))
-    states = np.where(free, _COINS[np.arange(starts * len(on)) % len(_COINS)].reshape(starts, len(on)), on)
-    costs = descend(network, states, free)
-    gaps = np.sort(costs[free & (costs > 1e-9 * network.reach)])
-    if not len(gaps):
-        scale = float(network.reach.max(initial=0)) or 1.0
-        return Range(scale / MELTING, scale / MELTING / LEAST_RANGE)
-    strays = min(2 * starts, len(gaps) // 4)  # one coefficient touches two units
-    hot = float(gaps[-1 - max(strays, len(gaps) // 10)]) / MELTING
+    gaps, strays = _gaps(network, on, free)
+    hot = float(max(gaps[-1 - max(strays, len(gaps) // 10)], gaps[-1 - strays] / MINORITY)) / MELTING
     return Range(hot, min(float(gaps[max(strays, len(gaps) // 50)]) / FREEZING, hot / LEAST_RANGE))
 
 
+def mixing_temperature(network: Network, on: Array, free: Array) -> float:
+    """One at which even the most tightly bound units flip freely."""
+    return float(_gaps(network, on, free)[0][-1]) / MIXING
+
+
 def cooling(span: Range, sweeps: int, start: int, stop: int) -> Array:
-    """Some sweeps' temperatures: geometric from hot to cold, as in the paper, and then the quench."""
-    along = (np.arange(start, stop) + 1) / sweeps
+    """Some sweeps' temperatures: geometric from hot to cold, as in the paper, and then a quench that ends at zero."""
+    done = np.arange(start, stop) + 1
     logs = np.log([span.hot, span.cold, span.cold / QUENCH_DEPTH])
-    return np.asarray(np.exp(np.interp(along, [0, 1 - QUENCH_SHARE, 1], logs)))
+    return np.asarray(
+        np.exp(np.interp(done / sweeps, [0, 1 - QUENCH_SHARE, 1], logs)) * (done < sweeps - sweeps // 500)
+    )
+
+
+def _gaps(network: Network, on: Array, free: Array) -> tuple[Array, int]:
+    """The gaps in order, and how many at either end one stray coefficient could explain.
+
+    A unit whose bias outweighs its couplings poses no difficulty, so it has no say unless all are like that.
+    """
+    telling = free & ~is_forced(network)
+    telling = telling if telling.any() else free
+    starts = min(16, -(-GAPS // max(1, int(telling.sum()))))
+    states = np.where(free, _COINS[np.arange(starts * len(on)) % len(_COINS)].reshape(starts, len(on)), on)
+    costs = descend(network, states, free)
+    gaps = np.sort(costs[telling & (costs > 1e3 * TIE * network.reach)])
+    if not len(gaps):
+        return np.array([network.reach.max(initial=0) or 1.0]), 0
+    return gaps, min(2 * starts, len(gaps) // 4)  # one coefficient touches two units
 
 
 _COINS = np.random.default_rng(0).random(65521) < 0.5

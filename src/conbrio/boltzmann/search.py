@@ -102,7 +102,7 @@ class Search:
 
     def _meets_goal(self, batch: Batch) -> bool:
         values = self._sign * values_of(self._problem, as_values(batch.states(self._best), self._problem))
-        return bool(values.min() <= self._stops.goal + 1e-12 * abs(self._stops.goal))
+        return bool(values.min() <= self._stops.goal + 4 * math.ulp(self._stops.goal))
 
     def _keep(self, batch: Batch) -> None:
         states = as_values(batch.states(self._best), self._problem)

@@ -47,7 +47,7 @@ def solve(
     sweeps: Annotated[int | None, Option(metavar="N", help="Trials for each variable in a read.")] = None,
     time_limit: Annotated[float | None, Option(metavar="S", help="Search for so many seconds.")] = None,
     stop_at: Annotated[float | None, Option(metavar="VALUE", help="Stop at a value at least this good.")] = None,
-    patience: Annotated[int | None, Option(metavar="N", help="End reads after N sweeps without a change.")] = None,
+    patience: Annotated[int | None, Option(metavar="N", help="End when no read changes for N sweeps.")] = None,
     tempering: Annotated[bool, Option("--tempering", help="Use parallel tempering, for hard problems.")] = False,
     rule: Annotated[str, Option(metavar="NAME", help="metropolis or logistic.")] = "metropolis",
     exchange: Annotated[

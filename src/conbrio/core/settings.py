@@ -17,7 +17,7 @@ def whole(name: str, value: Any, least: int = 1, most: int = 2**31 - 1) -> int:
 def real(name: str, value: Any, below: float = math.inf, least: float = 0) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) < below:
         bounds = [f"at least {least:g}"] * (least > -math.inf) + [f"below {below:g}"] * (below < math.inf)
-        raise InputError(f"{name} must be a number, {' and '.join(bounds) or 'and finite'}, not {value!r}.")
+        raise InputError(f"{name} must be a finite number{', ' * bool(bounds)}{' and '.join(bounds)}, not {value!r}.")
     return float(value)
 
 

@@ -33,7 +33,7 @@ class Progress:
             self._bar.stop()
 
     def advance(self, work: float, seconds: float, status: str) -> None:
-        if not self._console:
+        if not self._console or not work:
             return
         self._done += work
         self._seconds += seconds
@@ -45,7 +45,7 @@ class Progress:
             LOG_SECONDS, self._seconds / 20
         ):
             self._logged = time.monotonic()
-            self.say(f"{self._done / self._work:4.0%}  {status}, {left}")
+            self.say(f"{self._done / max(self._work, self._done):4.0%}  {status}, {left}")
 
     def say(self, line: str) -> None:
         if self._console:
