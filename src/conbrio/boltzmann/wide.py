@@ -35,7 +35,11 @@ def turning_on(graph: Graph, states: Array, unit: int) -> Lanes:
             prefetch(locate(states, (graph.neighbours[k],)))
     total = full(LANES, graph.lift[unit], graph.weights.dtype)
     for k in range(start, stop):
-        total += astype(load(states, (graph.neighbours[k],), LANES), graph.weights.dtype) & graph.weights[k]
+        state, weight = load(states, (graph.neighbours[k],), LANES), graph.weights[k]
+        if graph.weights.itemsize < 4:
+            total += astype(state, graph.weights.dtype) & weight
+        else:  # the same, but a mask is cheaper than widening the states this far
+            total = where(state < 0, total + weight, total)
     return astype(total, graph.bias.dtype) * graph.stride + (graph.bias[unit] - graph.lift[unit] * graph.stride)
 
 
