@@ -19,6 +19,7 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.bench
 	$(BIN)/python benchmarks/belief.py $(if $(IMAGES),--images $(IMAGES))
+	$(BIN)/python benchmarks/annealing.py $(if $(PROBLEMS),--problems $(PROBLEMS))
 	$(BIN)/mpiexec -n 2 $(BIN)/python benchmarks/ranks.py
 
 $(VENV)/.base: pyproject.toml constraints.txt

@@ -48,6 +48,7 @@ def training(team: cb.Team, rows: int, epochs: int, rounds: int) -> None:
     shares = []
     programs: dict[str, Callable[[], object]] = {
         "one": lambda: team.on_lead(lambda: rbm.fit(X).seconds_),
+        "half each": lambda: team.collect(rbm.fit(X[team.share(rows)]).seconds_),  # no messages: the machine's limit
         "ranks": lambda: shares.append(rbm.fit(X, team=team).communication_seconds_ / rbm.seconds_),
     }
     with tempfile.TemporaryDirectory() as folder:
@@ -60,10 +61,18 @@ def training(team: cb.Team, rows: int, epochs: int, rounds: int) -> None:
         times = take_turns(programs, rounds)
         torch.distributed.destroy_process_group()
     if team.is_lead:
-        heading("Ranks", "µs a step", "In communication", "Against one rank", "Against torch.distributed")
+        heading(
+            "Ranks",
+            "µs a step",
+            "In communication",
+            "Against one rank",
+            "With no messages",
+            "Against torch.distributed",
+        )
         step, alone = np.median(times["ranks"]) * BATCH / (rows * epochs), ratio(times, "ranks", ["one"])[0]
-        rival = "{:.1f} ({})".format(*ratio(times, "ranks", list(programs)[2:]))
-        row(team.size, f"{step * 1e6:,.0f}", f"{np.median(shares):.0%}", f"{alone:.2f}", rival)
+        limit, _ = ratio(times, "half each", ["one"])
+        rival = "{:.1f} ({})".format(*ratio(times, "ranks", list(programs)[3:]))
+        row(team.size, f"{step * 1e6:,.0f}", f"{np.median(shares):.0%}", f"{alone:.2f}", f"{limit:.2f}", rival)
 
 
 def exchange(team: cb.Team, rounds: int) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
@@ -20,10 +19,9 @@ from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike
 from conbrio.core.memory import Floats, check_fits, fingerprint, pieces
 from conbrio.core.saving import LOCAL_SETTINGS, Saveable
-from conbrio.core.version import VERSION
 from conbrio.dense.engines import FUSED_DEVICES, Hardware
 from conbrio.parallel.team import Team
-from conbrio.training.checkpoint import Checkpoint
+from conbrio.training.checkpoint import Checkpoint, open_checkpoint
 from conbrio.training.validation import probabilities, undone_if_refused
 
 if TYPE_CHECKING:
@@ -65,14 +63,10 @@ class Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, Sa
         With `checkpoint`, that model file is written every few seconds and when the run is interrupted. With `resume`
         too, training goes on from it, if it exists, to the same arrays as an unbroken run.
         """
-        if resume and checkpoint is None:
-            raise InputError("resume=True needs checkpoint=, the file to resume from.")
         team, data = team or Team(), probabilities(X, self, reset=True)
         digest = fingerprint(data) if checkpoint or team.size > 1 else None
-        self._agree(team, {"the data": digest, "checkpointing": bool(checkpoint), "resuming": resume})
-        store = Checkpoint(checkpoint, team) if isinstance(checkpoint, str | os.PathLike) else checkpoint
-        stored = store.read(type(self).__name__) if store and resume else None
-        earlier = type(self).from_step(stored) if stored else None
+        self._agree(team, {"the data": digest})
+        store, earlier = open_checkpoint(checkpoint, resume, type(self), team)
         seed = earlier.seed_ if earlier and self.random_state is None else self._settle_seed(team)
         plan = self._joint_plan(team, data, seed)
         states: list[State] = []
@@ -181,7 +175,7 @@ class Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, Sa
             if isinstance(self.random_state, np.random.RandomState):
                 del shared["random_state"]  # the lead's is used
             fused = self.device in FUSED_DEVICES  # the engines lay their weights out differently
-            team.agree({"conbrio's version": VERSION, "using the CPU's kernels": fused} | shared | facts)
+            team.agree({"using the CPU's kernels": fused} | shared | facts)
 
     def _joint_plan(self, team: Team, data: Floats, seed: int) -> list[Settings]:
         """Where the members' CPUs differ, bfloat16 is automatic only if it suits them all."""

@@ -1,7 +1,7 @@
 """The commands that make a file from a model: sample and report."""
 
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -52,8 +52,7 @@ def sample(
         writing.check_matrix_path(output)
     elif draws > MOST_PICTURED:
         raise InputError(f"A picture holds up to {MOST_PICTURED:,} samples. Write more to .npy, .csv or .mat.")
-    drawn = cast(Parts, parts)  # a mosaic reads only the scaler and the sizes, which a machine has too
-    layout = mosaic.layout_of(drawn, options.parse_shape(image_shape))
+    layout = mosaic.layout_of(parts, options.parse_shape(image_shape))
     if gibbs_steps is None:
         gibbs_steps = 10 if pictured and isinstance(parts, Parts) else 1000
     if isinstance(parts, Parts):
@@ -66,7 +65,7 @@ def sample(
         samples = parts.net.sample(draws, burn_in=burn_in, random_state=seed)[:, : parts.sizes[0]].astype("float32")
     if pictured:
         with whole_file(output) as file:
-            file.write(page.png(mosaic.draw(drawn, layout, {"samples": samples})))
+            file.write(page.png(mosaic.draw(parts, layout, {"samples": samples})))
     else:
         values = parts.scaler.inverse_transform(samples) if parts.scaler else samples
         writing.write_matrix(output, [values], (draws, parts.sizes[0]), name="samples")

@@ -1,6 +1,7 @@
 """Rows of numbers, drawn side by side as the images that they are."""
 
 import math
+from typing import Protocol
 
 import numpy as np
 from matplotlib import pyplot as plt
@@ -8,14 +9,23 @@ from matplotlib.figure import Figure
 
 from conbrio.core.memory import Array
 from conbrio.core.pictures import ImageLayout, checked_layout
-from conbrio.workflows.models import Parts
+from conbrio.preparation.scaling import UnitScaler
 
 WIDTH = 9.0  # inches
 MOST_NAMES, NAME_LENGTH = 60, 24
 LEAST_SIDE = 8  # a table of fewer columns than its square is hardly a picture
 
 
-def layout_of(parts: Parts, shape: tuple[int, ...] | None) -> ImageLayout | None:
+class Inputs(Protocol):
+    """What drawing needs to know of a model."""
+
+    @property
+    def scaler(self) -> UnitScaler | None: ...
+    @property
+    def sizes(self) -> list[int]: ...
+
+
+def layout_of(parts: Inputs, shape: tuple[int, ...] | None) -> ImageLayout | None:
     """The shape that was asked for, or the training images', or a square if the inputs make one."""
     width, known = parts.sizes[0], parts.scaler.image if parts.scaler else None
     if shape is not None:
@@ -29,7 +39,7 @@ def across(layout: ImageLayout | None) -> int:
     return 16 if layout is None else min(24, max(4, round(16 * math.sqrt(layout.shape[0] / layout.shape[1]))))
 
 
-def draw(parts: Parts, layout: ImageLayout | None, bands: dict[str, Array], colours: str = "gray") -> Figure:
+def draw(parts: Inputs, layout: ImageLayout | None, bands: dict[str, Array], colours: str = "gray") -> Figure:
     """Named groups of rows within 0..1, one under another: as a grid of images or, if they are none, as a heat map."""
     if layout is None:
         return _heat_map(bands, parts.scaler.columns if parts.scaler else None, colours)

@@ -5,11 +5,16 @@ import time
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
+from typing import TypeVar
 
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike, check_writable
 from conbrio.core.model_file import Step, read_steps, write_steps
+from conbrio.core.saving import Saveable
+from conbrio.core.version import VERSION
 from conbrio.parallel.team import Team
+
+Estimator = TypeVar("Estimator", bound=Saveable)
 
 LEAST_SECONDS = 5.0
 TIME_SHARE = 0.01  # of the run, at most, goes into writing
@@ -67,3 +72,17 @@ class Checkpoint:
             if step.kind == kind:
                 return step
         raise InputError(f"Cannot resume from {source}: it holds no {kind}.")
+
+
+def open_checkpoint(
+    checkpoint: PathLike | Checkpoint | None, resume: bool, kind: type[Estimator], team: Team
+) -> tuple[Checkpoint | None, Estimator | None]:
+    """From a fit's arguments: where it writes, and the earlier estimator that it goes on from."""
+    team.agree({"conbrio's version": VERSION, "checkpointing": bool(checkpoint), "resuming": resume})
+    if checkpoint is None:
+        if resume:
+            raise InputError("resume=True needs checkpoint=, the file to resume from.")
+        return None, None
+    store = checkpoint if isinstance(checkpoint, Checkpoint) else Checkpoint(checkpoint, team)
+    stored = store.read(kind.__name__) if resume else None
+    return store, kind.from_step(stored) if stored else None

@@ -1,7 +1,6 @@
 """`BoltzmannMachine`, the estimator."""
 
 import math
-import os
 from dataclasses import asdict
 from typing import Any, Literal, Self
 
@@ -25,10 +24,9 @@ from conbrio.core.files import PathLike
 from conbrio.core.memory import Array, Floats, check_fits, fingerprint
 from conbrio.core.saving import Saveable
 from conbrio.core.threads import thread_count
-from conbrio.core.version import VERSION
 from conbrio.parallel.team import Team
 from conbrio.training import loop
-from conbrio.training.checkpoint import Checkpoint
+from conbrio.training.checkpoint import Checkpoint, open_checkpoint
 from conbrio.training.progress import Progress
 from conbrio.training.validation import probabilities, undone_if_refused
 
@@ -137,18 +135,13 @@ class BoltzmannMachine(BaseEstimator, Saveable):  # type: ignore[misc]
         ends with the same machine. `checkpoint` is written every few seconds and on interruption; with `resume`,
         training goes on from it to the arrays of an unbroken run.
         """
-        if resume and checkpoint is None:
-            raise InputError("resume=True needs checkpoint=, the file to resume from.")
         team, inputs = team or Team(), probabilities(X, self, reset=True)
         outputs, classes = output_units(y, len(inputs))
         data = np.hstack([inputs, outputs]) if outputs.size else inputs
         groups, threads = self._groups(inputs.shape[1], outputs.shape[1]), thread_count(self.threads, team.neighbours)
         mask = connections(self.topology, groups)
-        team.agree({"conbrio's version": VERSION, "checkpointing": bool(checkpoint), "resuming": resume})
 
-        store = Checkpoint(checkpoint, team) if isinstance(checkpoint, str | os.PathLike) else checkpoint
-        stored = store.read(type(self).__name__) if store and resume else None
-        earlier = type(self).from_step(stored) if stored else None
+        store, earlier = open_checkpoint(checkpoint, resume, type(self), team)
         seed = team.on_lead(lambda: random.settle_seed(self.random_state))
         plan = self._plan(len(data), groups, earlier.seed_ if earlier and self.random_state is None else seed)
         facts = {"data": fingerprint(data), "groups": tuple(groups), "topology": fingerprint(mask)} | asdict(plan)
