@@ -1,0 +1,1 @@
+"""Neuro-Basic."""

@@ -1,0 +1,1 @@
+"""Multilayer perceptrons: on-line, mini-batch and batch learning."""
