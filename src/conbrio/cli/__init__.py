@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn, cast
 import typer
 
 import conbrio
-from conbrio.cli import applying, converting, generating, setup, solving, training
+from conbrio.cli import applying, basic, cellular, converting, generating, setup, solving, training
 from conbrio.cli.terminal import complain
 from conbrio.core.errors import ConbrioError, InputError
 
@@ -22,6 +22,8 @@ app.add_typer(training.app, name="train")
 for command in applying.evaluate, applying.predict, applying.transform, generating.sample, generating.report:
     app.command()(command)
 app.command()(solving.solve)
+app.command()(cellular.cellular)
+app.command()(basic.basic)
 app.command()(converting.convert)
 app.command()(setup.info)
 

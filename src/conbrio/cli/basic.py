@@ -1,0 +1,5 @@
+"""conbrio basic."""
+
+
+def basic() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""conbrio cellular."""
+
+
+def cellular() -> None:
+    raise NotImplementedError
