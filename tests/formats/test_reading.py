@@ -20,7 +20,7 @@ from conbrio.formats.reading import read_data
         ("a.npy", b"1,2\n3,4\n", "named as a NumPy .npy array, but it holds something else"),
         ("a.csv", b"\x93NUMPY\1\0", "named as a table of text, but it holds a NumPy .npy array"),
         ("a.npy.gz", gzip.compress(b"\x93NUMPY\1\0"), "Unpack it"),
-        ("a.xlsx", b"PK\3\4[Content_Types].xml", "Save the sheet as CSV"),
+        ("a.xls", b"\xd0\xcf\x11\xe0", "save it as CSV"),
         ("a.pkl.gz", gzip.compress(pickle.dumps([1])), "a Python pickle"),
         ("a.bin", bytes(range(256)), "not a format that conbrio reads"),
     ],

@@ -6,6 +6,7 @@ import pytest
 
 from conbrio.core.errors import InputError
 from conbrio.formats.reading import read_data
+from conbrio.formats.table import read_table
 
 CLEAN = "size,mass,kind\n1.5,-2,cat\n0.25,30,dog\n4,5,cat\n"
 VALUES = [[1.5, -2], [0.25, 30], [4, 5]]
@@ -27,6 +28,12 @@ SAVED = {
     "typographic minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
     "pandas": ",size,mass,kind\n7,1.5,-2,cat\n0,0.25,30,dog\n3,4,5,cat\n",
     "R": '"size" "mass" "kind"\n"1" 1.5 -2 "cat"\n"2" 0.25 30 "dog"\n"3" 4 5 "cat"\n',
+    "units": CLEAN.replace("kind\n", "kind\ncm,kg,\n"),
+    "header again": CLEAN.replace("dog\n", "dog\nsize,mass,kind\n"),
+    "footnote": CLEAN + "\nSource: the vet,,\n",
+    "total": CLEAN + "Total,33,\n",
+    "comment": CLEAN.replace("dog\n", "dog\n# weighed again\n"),
+    "title with a number": "Year,2024\n" + CLEAN,
     "savetxt": "# " + CLEAN.replace(",", " "),
 }
 
@@ -85,8 +92,8 @@ def test_a_label_column_read_as_an_input_is_noted(write):
         ("a,b\n1,2\n3,inf\n", None, "line 3, column b: the value is infinite"),
         ("1,2,x\n4,5,6\n7,8,9\n", None, "line 1, column 3: 'x' is not a number"),
         ("a;b\n1,5;2\nl,5;3\n", None, "line 3, column a: 'l,5' is not a number"),
-        ("a;b\n1,234;2\n12,500;3\n", None, "line 2, column a: .* decimal or a thousands separator"),
-        ("a;b\n1.234;2,5\n", None, "line 2, column a: .* decimal or a thousands separator"),
+        ("a;b\n1,234;2\n12,500;3\n", None, "column a, the mark in '1,234' could be a decimal or a thousands"),
+        ("a;b\n1.234;2\n950;3\n", None, "column a, the mark in '1.234' could be a decimal or a thousands"),
         ("1,2\n3,4,5\n6,7\n", None, "3 cells on line 2"),
         ('a,b\n1,"x\n2,y\n3,z"\n', "b", "quotation mark on line 2"),
         ("a,b\n", None, "no rows"),
@@ -113,3 +120,73 @@ def test_wine(public_data):
     path = public_data / "tables/winequality-red.csv"
     data = read_data(path, target="quality")
     np.testing.assert_array_equal(np.column_stack([data.values, data.y]), np.loadtxt(path, delimiter=";", skiprows=1))
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1,234.5", "2,000"], [1234.5, 2000]),
+        (["1.234,5", "2.000"], [1234.5, 2000]),
+        (["1 234,5", "12"], [1234.5, 12]),
+        (["1'234.5", "1,000,000"], [1234.5, 1e6]),
+        (["$12.50", "-$3", "($4.00)", "5 €"], [12.5, -3, -4, 5]),
+        (["45%", "2,5 %"], [0.45, 0.025]),
+    ],
+)
+def test_numbers_as_spreadsheets_show_them(write, cells, values):
+    assert read_table(write("a.csv", "a;b\n" + "".join(f"{cell};x\n" for cell in cells)))["a"].tolist() == values
+
+
+def test_the_decimal_mark_comes_from_another_column_or_from_the_user(write):
+    assert read_table(write("a.csv", "a;b\n1.234;2,5\n"))["a"].tolist() == [1234]
+    doubtful = write("a.csv", "a;b\n1,234;2\n")
+    assert [read_table(doubtful, decimal=mark)["a"][0] for mark in ("point", "comma")] == [1234, 1.234]
+
+
+def test_a_raw_table_keeps_gaps_words_and_codes(write):
+    text = 'zip;size;note\n01234;1,5;"two\nlines"\n99999;n.d.;5\'10"\n00007;;  padded \n12345;2;NA\n'
+    table = read_table(write("a.csv", text)).fillna("gap")
+    assert table.to_dict("list") == {
+        "zip": ["01234", "99999", "00007", "12345"],
+        "size": [1.5, "n.d.", "gap", 2],
+        "note": ["two lines", "5'10\"", "padded", "gap"],
+    }
+
+
+@pytest.mark.parametrize(
+    "text", ["kind,size\ncat,\ndog,2\ncat,3\ncat,4\n", "My pets\nkind,size\ncat,s\ndog,m\ncat,l\ncat,s\n"]
+)
+def test_the_header_is_found_with_no_number_under_it(write, text):
+    assert read_table(write("a.csv", text))["kind"].tolist() == ["cat", "dog", "cat", "cat"]
+
+
+def test_short_lines_are_noted(write):
+    assert "starting with line 3" in read_table(write("a.csv", "a,b,c\n1,2,3\n4,5\n6,7,8\n")).attrs["notes"][0]
+
+
+def test_an_encoding_can_be_named(write):
+    path = write("a.csv", "вид,a\n бык,1\n".encode("cp1251"))
+    assert read_table(path, encoding="cp1251")["вид"].tolist() == ["бык"]
+    for wrong in "utf-8", "klingon":
+        with pytest.raises(InputError, match="Correct --encoding"):
+            read_table(path, encoding=wrong)
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels"),
+    [
+        ("007 7 010 007", ["007", "7", "010", "007"]),
+        ("1.0 2.0 1.0 1", ["1.0", "2.0", "1.0", "1.0"]),
+        ("TRUE FALSE TRUE TRUE", ["TRUE", "FALSE", "TRUE", "TRUE"]),
+        ("+1 -1 +1 -1", ["+1", "-1", "+1", "-1"]),
+        ("3 NA 1 3", [3, 1, 3]),
+        ("EU NA AS EU", ["EU", "NA", "AS", "EU"]),
+        ("YES NA NO YES", ["YES", "NO", "YES"]),
+        ("None Some ? None", ["None", "Some", "None"]),
+        ("1.5 2.25 oops 4 5.5 6", [1.5, 2.25, 4, 5.5, 6]),
+    ],
+)
+def test_the_target_keeps_its_spelling_and_its_gaps_are_noted(write, cells, labels):
+    table = read_table(write("a.csv", "x,y\n" + "".join(f"1,{cell}\n" for cell in cells.split())), target="y")
+    assert table["y"].tolist() == labels
+    assert any("Left out 1 row" in note for note in table.attrs["notes"]) == (len(labels) < len(cells.split()))

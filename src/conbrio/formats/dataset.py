@@ -24,6 +24,7 @@ class Dataset:
     description: str = ""  # what was read and how, in one line
     notes: tuple[str, ...] = ()  # what else the user should be told
     test: "Dataset | None" = None  # a test part found in the same file
+    validation: "Dataset | None" = None  # a part of it that is meant for deciding when to stop
     files: tuple[str, ...] | None = field(default=None, repr=False)  # each row's file, within its folder
 
     @cached_property
@@ -35,7 +36,7 @@ class Dataset:
     def with_labels(self, y: Array) -> Self:
         summary = f"labels of {counted(len(np.unique(y)), 'class', 'classes')}"
         if y.dtype.kind == "f":
-            summary = f"targets from {y.min():g} to {y.max():g}"
+            summary = f"{f'{y.shape[1]} ' if y.ndim == 2 else ''}targets from {y.min():g} to {y.max():g}"
         return replace(self, y=y, description=f"{self.description}, with {summary}")
 
     def with_notes(self, *notes: str) -> Self:

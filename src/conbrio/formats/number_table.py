@@ -12,17 +12,16 @@ from conbrio.formats.arrays import dataset_from_array
 from conbrio.formats.dataset import Dataset
 from conbrio.formats.labels import LABEL_NAMES, labels_from_array
 from conbrio.formats.table import Table
-from conbrio.formats.table_layout import NUMBER
+from conbrio.preparation.cells import Cells
 
-SWAP_MARKS = str.maketrans(",.", ".,")
-TRUTH = {"true": "1", "false": "0"}
+TRUTH = {"true": 1, "false": 0}
 
 
 def dataset_from_table(table: Table, target: str | None) -> Dataset:
     """Every column but `target` must be all numbers."""
     cells, y, header, notes = table.cells, None, None, list(table.notes)
     if target is not None:
-        position = _position(table, target)
+        position = table.position(target)
         header = cells.columns[position] if table.has_header else None
         y = labels_from_array(_labels(table, cells.iloc[:, position]), len(cells), str(table.path))
         cells = cells.iloc[:, np.arange(cells.shape[1]) != position]
@@ -57,19 +56,6 @@ def labels_from_table(table: Table, count: int) -> tuple[Array, list[str]]:
     return labels_from_array(labels, count, str(table.path)), notes
 
 
-def _position(table: Table, target: str) -> int:
-    names = list(table.cells.columns)
-    found = [index for index, name in enumerate(names) if name == target]
-    found = found or [index for index, name in enumerate(names) if name.lower() == target.strip().lower()]
-    if len(found) > 1:
-        raise InputError(f"{table.path} has {len(found)} columns called {target}. Rename all but one.")
-    if not found and table.has_header:
-        raise InputError(f"{table.path} has no column {target}. Its columns are {listed(names, 20)}.")
-    if not found:
-        raise InputError(f"{table.path} has no header, so give the target as a number from {names[0]} to {names[-1]}.")
-    return found[0]
-
-
 def _labels(table: Table, column: pd.Series) -> Array:
     if (missing := column.isna()).any():
         raise InputError(
@@ -87,13 +73,13 @@ def _matrix(table: Table, cells: pd.DataFrame) -> Array:
 
 
 def _numbers(table: Table, column: pd.Series) -> Array:
-    def plain(cell: object) -> object:
-        if not isinstance(cell, str):
-            return cell
-        return TRUTH.get(cell.strip().lower(), cell.translate(SWAP_MARKS) if table.decimal == "," else cell)
-
-    parsed = column if column.dtype.kind in "iuf" else pd.to_numeric(column.map(plain), errors="coerce")
-    numbers = np.asarray(parsed)
+    if column.dtype.kind in "iuf":
+        numbers = np.asarray(column)
+    else:
+        cells = Cells(column, column.name, table.decimal)
+        truths = cells.spread([TRUTH.get(name.lower(), np.nan) for name in cells.names], np.nan)
+        numbers = np.where(np.isnan(truths), cells.numbers, truths)
+        numbers = np.asarray(pd.to_numeric(numbers, downcast="integer"))
     if (faulty := ~np.isfinite(numbers)).any():
         line = column.index[faulty.argmax()]
         raise InputError(f"{table.path}, line {line}, column {column.name}: {_fault(column, line, numbers)}")
@@ -106,10 +92,6 @@ def _fault(column: pd.Series, line: int, numbers: Array) -> str:
         return "the value is missing or NaN. Put a number there, or remove the row."
     if not isinstance(cell, str):
         return "the value is infinite. Put a number there, or remove the row."
-    if NUMBER.fullmatch(cell.strip()):
-        return (
-            f"the mark in {cell!r} could be a decimal or a thousands separator. Use decimal points, and no other mark."
-        )
     if np.isnan(numbers).all():
         return f"{cell[:40]!r} is not a number. Remove the column or, if it holds labels, give --target {column.name}."
     return f"{cell[:40]!r} is not a number. Correct it, or remove the row."

@@ -19,6 +19,7 @@ class Format(Enum):
     NPZ = "a NumPy .npz archive"
     MAT = "a MATLAB .mat file"
     IMAGE = "an image"
+    XLSX = "an Excel workbook"
     TEXT = "a table of text"
 
 
@@ -26,6 +27,7 @@ SIGNATURES = {
     Format.IDX: rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x08]",
     Format.NPY: rb"\x93NUMPY",
     Format.NPZ: rb"PK\x03\x04.*\.npy",
+    Format.XLSX: rb"PK\x03\x04.{26}(\[Content_Types\]|_rels/|docProps/|xl/)",
     Format.MAT: rb"MATLAB \d\.\d MAT-file",
     Format.IMAGE: rb"\x89PNG|\xff\xd8\xff|II\*\0|MM\0\*|BM.{4}\0{4}|GIF8|RIFF.{4}WEBP|P[1-6]\s+(#|\d+\s+\d+\s)",
 }
@@ -34,13 +36,14 @@ NAMES = {
     Format.NPY: r"\.npy",
     Format.NPZ: r"\.npz",
     Format.MAT: r"\.mat",
+    Format.XLSX: r"\.xls[xm]",
     Format.IMAGE: "|".join(map(re.escape, IMAGE_SUFFIXES)),
     Format.TEXT: r"\.csv|\.tsv|\.txt",
 }
 STRANGERS = {
     rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|head|\?xml)": "a web page, not data. Download the file itself again",
     rb"version https://git-lfs": "a Git LFS pointer, not the data. Run git lfs pull",
-    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a workbook or a zip archive. Save the sheet as CSV, or unpack the archive",
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a zip archive or a workbook of another kind. Unpack it, or save it as CSV",
     rb"\x80[\x02-\x05]": "a Python pickle, which could run code when opened. Save the arrays with numpy.savez",
     rb".{8}\{\"__metadata__\"": "a model, not data. Check the order of the arguments",
     rb"# Created by Octave": "in Octave's text format. Save it again with save -v7",

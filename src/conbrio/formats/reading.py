@@ -1,6 +1,8 @@
 """Data and labels from any of the formats. Each format's library is imported only when a file needs it."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike
@@ -12,7 +14,12 @@ from conbrio.formats.labels import LABEL_NAMES, labels_from_array
 from conbrio.formats.mat import read_mat_arrays
 from conbrio.formats.npy import read_npy, read_npz
 from conbrio.formats.opening import Format, format_of
+from conbrio.formats.patterns import read_patterns
+from conbrio.formats.text import Dialect, data_text
 from conbrio.formats.variables import Variables
+
+if TYPE_CHECKING:
+    from conbrio.formats.table import Table
 
 ONE_ARRAY = {Format.IDX: (read_idx, "IDX"), Format.NPY: (read_npy, ".npy")}
 NAMED_ARRAYS = {Format.NPZ: read_npz, Format.MAT: read_mat_arrays}
@@ -24,63 +31,89 @@ def read_data(
     *,
     target: str | int | None = None,
     variable: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
     target_if_present: str | None = None,
 ) -> Dataset:
-    """Read examples from an IDX, .npy, .npz, .mat or CSV file, an image, or a folder of images.
+    """Read examples from an IDX, .npy, .npz, .mat, CSV, .xlsx, FANN or Proben1 file, an image, or a folder of images.
 
     `labels` is a file of labels, which take the place of any that come with the examples. `target` is the column of
     a table that holds them: its name or, with no header, its number from 1. `variable` is the array to read from a
     .mat or .npz file. `target_if_present` is a column that holds the labels if a table has it, and may be absent.
+    `sheet`, `encoding` and `decimal` are as for `read_table`.
     """
-    if labels is not None and target is not None:
+    column, dialect = None if target is None else str(target), Dialect(sheet, encoding, decimal)
+    source = open_data(path, labels, [column] if column else [], variable, dialect, known=[target_if_present or ""])
+    return as_dataset(source, labels, column, target_if_present)
+
+
+def open_data(
+    path: PathLike,
+    labels: PathLike | None,
+    targets: Sequence[str],
+    variable: str | None,
+    dialect: Dialect,
+    known: Sequence[str] = (),
+) -> "Dataset | Table":
+    """A table as it is, or else the examples. `targets` and `known` are names that give a table's header away."""
+    if labels is not None and targets:
         raise InputError("The labels come from --labels or from --target. Give only one of them.")
-    column = None if target is None else str(target)
-    dataset = _read_examples(Path(path).expanduser(), column, variable, target_if_present, labelled=labels is None)
-    if labels is None:
-        return dataset
-    y, notes = _read_labels(Path(labels).expanduser(), len(dataset.values))
-    return dataset.with_labels(y).with_notes(*notes)
-
-
-def _read_examples(
-    path: Path, target: str | None, variable: str | None, usual: str | None, *, labelled: bool
-) -> Dataset:
+    path = Path(path).expanduser()
     kind = None if path.is_dir() else format_of(path)
     found = kind.value if kind else "a folder"
-    if target is not None and kind is not Format.TEXT:
-        raise InputError(f"--target names a column of a table, and {path} is {found}. Give its labels with --labels.")
     if variable is not None and kind not in NAMED_ARRAYS:
         raise InputError(f"--variable names an array in a .mat or .npz file, and {path} is {found}. Leave it out.")
+    if dialect.sheet is not None and kind is not Format.XLSX:
+        raise InputError(f"--sheet names a sheet of a workbook, and {path} is {found}. Leave it out.")
+    text = data_text(path, dialect.encoding) if kind is Format.TEXT else None
+    patterns = read_patterns(path, text) if text else None
+    if kind in (Format.TEXT, Format.XLSX) and not patterns:
+        from conbrio.formats.table import open_table
+
+        return open_table(path, [*targets, *known], dialect, text)
+    if targets:
+        remedy = "has its outputs marked. Leave it out" if patterns else f"is {found}. Give its labels with --labels"
+        raise InputError(f"--target names a column of a table, and {path} {remedy}.")
+    if patterns:
+        return patterns
     if kind in ONE_ARRAY:
         read, origin = ONE_ARRAY[kind]
         return dataset_from_array(read(path), str(path), origin)
     if kind in NAMED_ARRAYS:
-        return _variables(path, kind).dataset(variable, labelled=labelled)
-    if kind is Format.TEXT:
-        from conbrio.formats.number_table import dataset_from_table
-        from conbrio.formats.table import read_table
-
-        table = read_table(path, [target.lower()] if target and not target.isdigit() else [])
-        if target is None and labelled and table.has_header and usual in table.cells.columns:
-            target = usual
-        return dataset_from_table(table, target)
+        return _variables(path, kind).dataset(variable, labelled=labels is None)
     from conbrio.formats.image_folder import read_image_folder, read_images
 
-    return read_images([path], path.parent) if kind else read_image_folder(path, labelled=labelled)
+    return read_images([path], path.parent) if kind else read_image_folder(path, labelled=labels is None)
 
 
-def _read_labels(path: Path, count: int) -> tuple[Array, list[str]]:
+def as_dataset(source: "Dataset | Table", labels: PathLike | None, target: str | None, usual: str | None) -> Dataset:
+    """What `open_data` gave, as numbers with their labels. The column `usual` holds those unless another is named."""
+    if not isinstance(source, Dataset):
+        from conbrio.formats.number_table import dataset_from_table
+
+        if target is None and labels is None and source.has_header and usual in source.cells.columns:
+            target = usual
+        source = dataset_from_table(source, target)
+    if labels is None:
+        return source
+    y, notes = read_labels(Path(labels).expanduser(), len(source.values))
+    return source.with_labels(y).with_notes(*notes)
+
+
+def read_labels(path: Path, count: int) -> tuple[Array, list[str]]:
+    """The labels of `count` examples, and notes."""
     kind = format_of(path)
     if kind in ONE_ARRAY:
         read, _ = ONE_ARRAY[kind]
         return labels_from_array(read(path), count, str(path)), []
     if kind in NAMED_ARRAYS:
         return _variables(path, kind).labels(count)
-    if kind is Format.TEXT:
+    if kind in (Format.TEXT, Format.XLSX):
         from conbrio.formats.number_table import labels_from_table
-        from conbrio.formats.table import read_table
+        from conbrio.formats.table import open_table
 
-        return labels_from_table(read_table(path, LABEL_NAMES), count)
+        return labels_from_table(open_table(path, LABEL_NAMES), count)
     raise InputError(f"{path} is an image, not a file of labels.")
 
 

@@ -1,99 +1,171 @@
-"""From a CSV, TSV or other table of text to a DataFrame, whose cells may be numbers, text or missing."""
+"""From a table of text or a workbook to a DataFrame, whose cells may be numbers, text or missing."""
 
 import io
-import re
-import unicodedata
+import logging
 import warnings
 from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from conbrio.core.errors import InputError
+from conbrio.core.files import PathLike
 from conbrio.core.memory import check_fits
 from conbrio.core.phrases import counted, listed
-from conbrio.formats.opening import explained
-from conbrio.formats.table_layout import MISSING, NUMBER, Layout, filled_width, find_layout, split
-from conbrio.formats.text import read_text
+from conbrio.formats.opening import Format, explained, format_of
+from conbrio.formats.table_layout import Layout, find_layout
+from conbrio.formats.table_lines import filled_lines, rows_of
+from conbrio.formats.text import Dialect, data_text
+from conbrio.preparation.cells import Cells
+from conbrio.preparation.names import find_columns
+from conbrio.preparation.numerals import CODE, MISSING, NUMERAL
 
 MOST_COLUMNS = 200_000
+DECIMAL_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ",", None: None}
+
+log = logging.getLogger(__name__)
 
 
-class Table(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Table:
     path: Path
     cells: pd.DataFrame  # rows go by their line in the file; columns by name or, with no header, by number from 1
-    has_header: bool
-    decimal: str
     notes: tuple[str, ...]
+    layout: Layout
+    body: bytes  # the rows' text
+    places: list[int]  # each column's place in that
+    row_names: int | None  # the place of an index that was left out
+
+    @property
+    def has_header(self) -> bool:
+        return self.layout.header is not None
+
+    @property
+    def decimal(self) -> str | None:
+        return self.layout.decimal
+
+    def position(self, name: str) -> int:
+        """Where the column is that a user has named."""
+        names = list(self.cells.columns)
+        if found := find_columns([name], names):
+            return found[name]
+        if self.has_header:
+            raise InputError(f"{self.path} has no column {name}. Its columns are {listed(names, 20)}.")
+        raise InputError(f"{self.path} has no header, so give the column as a number from {names[0]} to {names[-1]}.")
+
+    def spelt(self, position: int | None) -> pd.Series:
+        """A column, or with None the row names, as the text in the file."""
+        place = self.row_names if position is None else self.places[position]
+        assert place is not None
+        # A column that no row reaches cannot be asked for by itself.
+        if position is not None and self.cells.iloc[:, position].isna().all():
+            return pd.Series("", self.cells.index, object)
+        column = _parse(self.body, self.layout, self.path, [place], dtype=object, na_filter=False)[place]
+        return pd.Series([cell.strip() for cell in column.tolist()], self.cells.index, object)
 
 
-def read_table(path: Path, names: Collection[str] = ()) -> Table:
-    """Read a table. A line that holds one of `names`, which are in lower case, is known to be its header."""
-    lines = _filled_lines(path)
-    numbers, texts = list(lines), list(lines.values())
-    layout = find_layout(texts, names)
-    body = dict(zip(numbers[layout.start :], texts[layout.start :], strict=True))
-    if not body:
-        raise InputError(f"{path} has a header and no rows of data.")
-    cells = _parse(body, layout, path)
-    notes = []
-    if titles := texts[: layout.start - (layout.header is not None)]:
-        notes.append(f"Skipped {counted(len(titles), 'line')} above the table, starting {titles[0][:40]!r}.")
-    if layout.header and any(map(NUMBER.fullmatch, layout.header)):
-        notes.append(f"Took line {numbers[layout.start - 1]} as the header: {listed(layout.header)}.")
-    if blanks := numbers[-1] - numbers[layout.start] + 1 - len(body):
-        notes.append(f"Skipped {counted(blanks, 'blank row')} in the table.")
+def read_table(
+    path: PathLike,
+    *,
+    target: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+) -> pd.DataFrame:
+    """Read a CSV, TSV or .xlsx file as people save them. `attrs["notes"]` of the result says what was left out.
 
+    Numbers come as numbers, gaps as NaN, and all else as text. The column `target` holds labels: it keeps its spelling,
+    and rows that have none are left out. `sheet` is a workbook's, by name or by number from 1. `encoding`, such as
+    "cp1251", and `decimal`, "point" or "comma", are for files that leave them in doubt.
+    """
+    table = open_table(Path(path).expanduser(), [target] if target else [], Dialect(sheet, encoding, decimal))
+    frame, notes = table.cells, list(table.notes)
+    if target is not None:
+        from conbrio.formats.targets import read_targets
+
+        targets = read_targets(table, [target])
+        frame = frame[targets.rows].assign(**{targets.names[0]: targets.y})
+        notes += targets.notes
+    for note in notes:
+        log.warning("%s: %s", table.path.name, note)
+    frame = frame.reset_index(drop=True)
+    frame.attrs["notes"] = tuple(notes)
+    return frame
+
+
+def open_table(
+    path: Path, names: Collection[str] = (), dialect: Dialect | None = None, text: str | None = None
+) -> Table:
+    """A line that holds one of `names` is known to be the header. `text` is the file's, if that has been read."""
+    sheet, encoding, decimal = dialect or Dialect()
+    if decimal not in DECIMAL_MARKS:
+        raise InputError(f"The decimal mark is point or comma, not {decimal!r}.")
+    known = {name.strip().lower() for name in names if name and not NUMERAL.fullmatch(name)}
+    separator, notes = None, list[str]()
+    if text is None and (kind := format_of(path)) is Format.XLSX:
+        from conbrio.formats import workbook
+
+        separator, (text, notes) = workbook.SEPARATOR, workbook.sheet_text(path, sheet, known)
+    elif text is None:
+        if kind is not Format.TEXT or sheet is not None:
+            raise InputError(f"{path} is {kind.value}, not {'a table' if sheet is None else 'a workbook with sheets'}.")
+        text = data_text(path, encoding)
+    lines, blanks = filled_lines(text, path)
+    layout = find_layout(list(lines.values()), known, separator, DECIMAL_MARKS[decimal])
+    if layout.width > MOST_COLUMNS:
+        raise InputError(f"{path} has {layout.width:,} columns, and the limit is {MOST_COLUMNS:,}. Save it as .npy.")
+    check_fits(24 * len(lines) * layout.width, f"Reading the {len(lines):,} x {layout.width:,} table in {path}")
+    rows, skipped = rows_of(lines, layout, path)
+    notes += skipped
+    index = pd.Index(np.fromiter(rows, np.int64), name="line")
+    if layout.header and any(map(NUMERAL.fullmatch, layout.header)):
+        notes.append(f"Took line {list(lines)[layout.titles]} as the header: {listed(layout.header)}.")
+    if within := np.count_nonzero((index[0] < np.array(blanks)) & (np.array(blanks) < index[-1])):
+        notes.append(f"Skipped {counted(int(within), 'blank row')} in the table.")
+
+    body = "\n".join(rows.values()).encode()
+    options = {"dtype": dict.fromkeys(layout.spelt, str), "na_values": MISSING, "keep_default_na": False}
+    cells = _parse(body, layout, path, list(range(layout.width)), decimal=layout.decimal or ".", **options)
+    if len(cells) != len(rows):
+        raise InputError(f"{path} has quotation marks that do not pair up. Close or remove them.")
+    cells = cells.set_axis(index)
     header = layout.header or [""] * layout.width
-    is_empty = cells.isna().all().to_numpy()
-    kept = [column for column, name in enumerate(header) if name or not is_empty[column]]
+    kept = [place for place, name in enumerate(header) if name or cells[place].notna().any()]
     if not kept:
         raise InputError(f"{path} has only missing values.")
+    row_names = None
     if layout.header and len(kept) > 1 and header[kept[0]] in ("", "Unnamed: 0") and cells[kept[0]].dtype != float:
-        kept = kept[1:]
+        row_names, *kept = kept
         notes.append("Left out the first column, which has no name, as an index of the rows.")
-    cells = cells[kept].set_axis([header[column] or str(column + 1) for column in kept], axis="columns")
-    return Table(path, cells, layout.header is not None, layout.decimal, tuple(notes))
+    columns = [header[place] or str(place + 1) for place in kept]
+    for place, name in zip(kept, columns, strict=True):
+        if cells[place].dtype.kind not in "iuf":
+            cells[place] = _tidied(Cells(cells[place], name, layout.decimal), path)
+    return Table(path, cells[kept].set_axis(columns, axis="columns"), tuple(notes), layout, body, kept, row_names)
 
 
-def _filled_lines(path: Path) -> dict[int, str]:
-    """The lines that hold more than separators, by their number."""
-    unknown = "is not a format that conbrio reads: IDX, .npy, .npz, .mat, CSV, TSV or an image."
-    text = read_text(path, 4, "Save it as .npy, which has no limit.", unknown)
-    text = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
-    numbered = enumerate(io.StringIO(text, newline=None), 1)
-    lines = {number: line.rstrip("\n") for number, line in numbered if re.search(r'[^\s,;|"\x1a]', line)}
-    if not lines:
-        raise InputError(f"{path} has only blank lines.")
-    return lines
-
-
-def _parse(lines: dict[int, str], layout: Layout, path: Path) -> pd.DataFrame:
-    separator, width = layout.separator, layout.width
-    if width > MOST_COLUMNS:
-        raise InputError(f"{path} has {width:,} columns, and the limit is {MOST_COLUMNS:,}. Save it as .npy.")
-    check_fits(24 * len(lines) * width, f"Reading the {len(lines):,} x {width:,} table in {path}")
-    for number, line in lines.items():
-        may_be_long = separator == " " or line.count(separator) >= width
-        if may_be_long and (found := filled_width(split(line, separator))) > width:
-            raise InputError(
-                f"{path} has {found:,} cells on line {number}, where other lines have {width:,}. Correct that line."
-            )
-        if line.count('"') % 2:
-            raise InputError(f"{path} has a quotation mark on line {number} that is not closed. Close or remove it.")
+def _parse(body: bytes, layout: Layout, path: Path, places: list[int], **options: Any) -> pd.DataFrame:
+    separator = r"\s+" if layout.separator == " " else layout.separator
+    header = layout.separator.join(map(str, range(layout.width))).encode() + b"\n"
     # pandas warns of a long column that turns to text part of the way down. The caller names the cell.
     with explained(path), warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-        cells = pd.read_csv(
-            io.BytesIO("\n".join(lines.values()).encode()),
-            sep=r"\s+" if separator == " " else separator,
-            decimal=layout.decimal,
-            skipinitialspace=True,
-            names=range(width),
-            usecols=range(width),
-            index_col=False,
-            dtype=dict.fromkeys(layout.spelt, str),
-            na_values=MISSING,
-            keep_default_na=False,
-        )
-        return cells.set_axis(list(lines))
+        file = io.BytesIO(header + body)
+        cells = pd.read_csv(file, sep=separator, skipinitialspace=True, usecols=places, index_col=False, **options)
+    return cells.set_axis(places, axis="columns")
+
+
+def _tidied(cells: Cells, path: Path) -> Any:
+    """A column that pandas left as text: without padding, and with its numerals read if most cells are numerals."""
+    sample = cells.sample()
+    numerals = sum(count for name, count in zip(sample.names, sample.counts, strict=True) if NUMERAL.fullmatch(name))
+    texts = cells.spread(np.array([name or np.nan for name in cells.names], object), np.nan, object)
+    if 2 * numerals < max(1, sample.filled.sum()) or any(map(CODE.fullmatch, sample.names)):
+        return texts
+    try:
+        is_word = np.isnan(cells.numbers) & cells.filled
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    return np.where(is_word, texts, cells.numbers) if is_word.any() else cells.numbers

@@ -1,6 +1,8 @@
 """A whole text file, gzipped or not, in whichever of the usual encodings it was saved."""
 
+import unicodedata
 from pathlib import Path
+from typing import NamedTuple
 
 from charset_normalizer import from_bytes
 
@@ -12,15 +14,44 @@ MOST_BYTES = 2 * 10**9
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # a file of numbers has too few words to tell more apart
 
 
-def read_text(path: Path, growth: int, if_too_long: str, if_not_text: str) -> str:
-    """Parsing it will take `growth` times its size. The last two arguments end the messages of refusal."""
+class Dialect(NamedTuple):
+    """What the user says of a table's file. What is None is found from the file."""
+
+    sheet: str | int | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+
+
+def data_text(path: Path, encoding: str | None) -> str:
+    """The text of a file of examples, with plain line ends and spaces."""
+    unknown = (
+        "is not a format that conbrio reads: IDX, .npy, .npz, .mat, CSV, .xlsx, FANN, Proben1 or an image. "
+        "If it is text, give its --encoding."
+    )
+    return plain(read_text(path, 4, "Save it as .npy, which has no limit.", unknown, encoding))
+
+
+def plain(text: str) -> str:
+    text = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").replace("\N{ZERO WIDTH SPACE}", "")
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\N{BYTE ORDER MARK}", "").removesuffix("\x1a")
+
+
+def read_text(path: Path, growth: int, if_too_long: str, if_not_text: str, encoding: str | None = None) -> str:
+    """Parsing it will take `growth` times its size. The next two arguments end the messages of refusal."""
     with explained(path), unpacked(path) as file:
         size = unpacked_size(path, MOST_BYTES + 1)
         if size > MOST_BYTES:
             raise InputError(f"{path} holds over {MOST_BYTES / 1e9:g} GB of text. {if_too_long}")
         check_fits(growth * size, f"Reading {path}")
+        content = file.read()
+    if encoding:
+        try:
+            decoded: object = content.decode(encoding).removeprefix("\N{BYTE ORDER MARK}")
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"Cannot read {path} as {encoding}: {error}. Correct --encoding.") from error
+    else:
         # These settings turn off the test for prose, which numbers fail and which then garbles good UTF-8.
-        decoded = from_bytes(file.read(), cp_isolation=ENCODINGS, steps=1, chunk_size=1, threshold=10).best()
+        decoded = from_bytes(content, cp_isolation=ENCODINGS, steps=1, chunk_size=1, threshold=10).best()
     if decoded is None or "\0" in str(decoded):
         raise InputError(f"{path} {if_not_text}")
     return str(decoded).replace("\N{MINUS SIGN}", "-")

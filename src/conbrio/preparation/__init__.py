@@ -1,1 +1,1 @@
-"""Scaling that brings raw data into the units' range."""
+"""What turns raw data into a net's inputs: scaling, encoding and the filling of gaps."""

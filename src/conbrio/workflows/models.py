@@ -15,11 +15,12 @@ from conbrio.core.memory import Array, Floats
 from conbrio.core.model_file import read_steps, write_steps
 from conbrio.core.saving import Saveable
 from conbrio.preparation.scaling import UnitScaler
+from conbrio.preparation.table_preparer import TablePreparer
 from conbrio.training.validation import probabilities
 from conbrio.workflows import matlab, readouts
 
 KINDS: dict[str, type[Saveable]] = {
-    kind.__name__: kind for kind in (UnitScaler, RBM, DBN, LinearReadout, BoltzmannMachine)
+    kind.__name__: kind for kind in (UnitScaler, TablePreparer, RBM, DBN, LinearReadout, BoltzmannMachine)
 }
 
 

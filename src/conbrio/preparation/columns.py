@@ -1,0 +1,257 @@
+"""How each kind of column becomes inputs. Each class holds what it learned from the training rows, as JSON can."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, TypeAlias
+
+import numpy as np
+
+from conbrio.core.errors import InputError
+from conbrio.core.memory import Array
+from conbrio.core.phrases import counted, listed
+from conbrio.preparation.cells import Cells
+from conbrio.preparation.names import loosely
+
+Writer: TypeAlias = Callable[[slice, Array], None]  # fills an array of inputs x rows, for a run of rows
+
+DAY = 86_400
+CYCLES = {"year": 365.2425 * DAY, "week": 7 * DAY, "day": DAY}
+FAR = 10  # standard deviations beyond the training range
+RARE_FROM = 20  # among more categories than this, one that is seen once gets no input of its own
+
+
+@dataclass(frozen=True)
+class Unused:
+    name: str
+    role: str  # identifier, target, ignored, constant or empty
+    reason: str = ""
+
+    kind: ClassVar = "unused"
+    inputs: ClassVar[list[str]] = []
+
+    def describe(self) -> str:
+        if self.role == "identifier":
+            return f"identifier{f' ({self.reason})' * bool(self.reason)}, not learned from"
+        return "the target" if self.role == "target" else f"left out, {self.reason}"
+
+
+@dataclass(frozen=True)
+class Number:
+    """Standardised. A gap gets the median, and is flagged in a second input if training had gaps."""
+
+    name: str
+    mean: float
+    sd: float
+    median: float
+    low: float
+    high: float
+    gaps: int
+    strays: str  # says which cells could not be read
+    unit: str
+
+    kind: ClassVar = "number"
+
+    @staticmethod
+    def fit(cells: Cells) -> "Column":
+        cells = cells.without(unit := cells.unit())
+        return _without_variety(cells, cells.numbers, "number") or Number(*_statistics(cells, cells.numbers), unit)
+
+    @property
+    def inputs(self) -> list[str]:
+        return [self.name] + [f"{self.name} is missing"] * bool(self.gaps)
+
+    def describe(self) -> str:
+        span = f"{self.low:.6g} to {self.high:.6g} {self.unit}".rstrip()
+        return f"number, {span}, standardised" + self._gaps(f"{self.median:.6g}")
+
+    def writer(self, cells: Cells, notes: list[str]) -> Writer:
+        cells = cells.without(self.unit)
+        return self._scaling(cells, cells.numbers, notes)
+
+    def _gaps(self, median: str) -> str:
+        strays = f"; {self.strays} with no {self.kind} taken as missing" * bool(self.strays)
+        return f"{strays}; {counted(self.gaps, 'gap')} filled with {median} and flagged" * bool(self.gaps)
+
+    def _scaling(self, cells: Cells, values: Array, notes: list[str]) -> Writer:
+        least, most = self.low - FAR * self.sd, self.high + FAR * self.sd
+        gaps = None
+        if not (values.min() >= least and values.max() <= most):
+            _check_finite(cells, values)
+            gaps = np.isnan(values)
+            notes += self._remarks(cells, gaps, (values < least) | (values > most))
+            values = np.where(gaps, self.median, values)
+
+        def write(run: slice, inputs: Array) -> None:
+            inputs[0] = (values[run] - self.mean) / self.sd
+            if self.gaps:
+                inputs[1] = 0 if gaps is None else gaps[run]
+
+        return write
+
+    def _remarks(self, cells: Cells, gaps: Array, far: Array) -> list[str]:
+        strays = gaps & cells.filled
+        if gaps.all() and strays.sum() > 2:
+            raise InputError(
+                f"The column {self.name} held {self.kind}s in training, and now has {cells.instance(strays)} "
+                f"but no {self.kind}."
+            )
+        remarks = []
+        if strays.any():
+            remarks.append(f"{self.name}: {cells.instance(strays)} with no {self.kind} taken as missing.")
+        if gaps.any():
+            remarks.append(f"{self.name}: {counted(int(gaps.sum()), 'gap')} filled with the training median.")
+        if far.any():
+            remarks.append(f"{self.name}: {cells.instance(far)} far outside the training range. Check the unit.")
+        return remarks
+
+
+@dataclass(frozen=True)
+class Date(Number):
+    """The time as a number, and a sine and cosine for its place in each cycle that training saw twice over."""
+
+    day_first: bool | None
+    cycles: tuple[str, ...]
+
+    kind: ClassVar = "date"
+
+    @staticmethod
+    def fit(cells: Cells, day_first: bool | None = None) -> "Column":
+        day_first = cells.day_first(None) if day_first is None else day_first
+        seconds = cells.seconds(day_first)
+        if unused := _without_variety(cells, seconds, "date"):
+            return unused
+        known = seconds[~np.isnan(seconds)]
+        cycles = [name for name, period in CYCLES.items() if np.ptp(known) >= 2 * period and np.ptp(known % period) > 0]
+        return Date(
+            *_statistics(cells, seconds), "", day_first, tuple(cycles) or ("day",) * bool(0 <= known.min() < DAY)
+        )
+
+    @property
+    def inputs(self) -> list[str]:
+        return super().inputs + [f"{self.name} {wave}({cycle})" for cycle in self.cycles for wave in ("sin", "cos")]
+
+    def describe(self) -> str:
+        low, median, high = (
+            str(np.datetime64(round(time), "s")).removesuffix("T00:00:00").removeprefix("1970-01-01T")
+            for time in (self.low, self.median, self.high)
+        )
+        order = {None: "", True: " (day first)", False: " (month first)"}[self.day_first]
+        cycles = f" and its place in the {listed(self.cycles)}" * bool(self.cycles)
+        return f"date{order}, {low} to {high}, as the time{cycles}" + self._gaps(median)
+
+    def writer(self, cells: Cells, notes: list[str]) -> Writer:
+        seconds = cells.seconds(cells.day_first(self.day_first))
+        write_time = self._scaling(cells, seconds, notes)
+
+        def write(run: slice, inputs: Array) -> None:
+            write_time(run, inputs)
+            for cycle, waves in zip(
+                self.cycles, inputs[1 + bool(self.gaps) :].reshape(-1, 2, inputs.shape[1]), strict=True
+            ):
+                angle = (2 * np.pi * (seconds[run] / CYCLES[cycle] % 1)).astype(np.float32)
+                waves[:] = np.nan_to_num([np.sin(angle), np.cos(angle)])
+
+        return write
+
+
+@dataclass(frozen=True)
+class Category:
+    """One-hot. The empty name stands for a gap, and a last input for all the rare categories, if there are any.
+
+    A category that training did not see counts as rare or, where none was, as the average of those that it saw.
+    """
+
+    name: str
+    categories: tuple[str, ...]
+    counts: tuple[int, ...]
+    rare: int
+
+    kind: ClassVar = "category"
+
+    @staticmethod
+    def fit(cells: Cells, most: int) -> "Column":
+        counts = Counter({"": int(len(cells) - cells.filled.sum())})
+        for name, count in zip(cells.names, cells.counts.tolist(), strict=True):
+            counts[name] += count * bool(name)
+        ranked = sorted((+counts).items(), key=lambda item: (-item[1], item[0]))
+        if len(ranked) < 2:
+            return Unused(cells.name, "constant", "the same in every row") if cells.filled.any() else _empty(cells)
+        least = 2 if len(ranked) > RARE_FROM and ranked[0][1] > 1 else 1
+        kept = dict(sorted(item for item in ranked[:most] if item[1] >= least))
+        return Category(cells.name, tuple(kept), tuple(kept.values()), len(ranked) - len(kept))
+
+    @property
+    def inputs(self) -> list[str]:
+        names = [f"{self.name}={name}" if name else f"{self.name} is missing" for name in self.categories]
+        return names + [f"{self.name} is rare"] * bool(self.rare)
+
+    def describe(self) -> str:
+        names = [name[:30] for name in self.categories if name]
+        rare = f"; {self.rare:,} rarer ones share an input" * bool(self.rare)
+        gaps = f"; {counted(self.counts[0], 'gap')} as a category" * (self.categories[0] == "")
+        return f"{counted(len(names), 'category', 'categories')} ({listed(names, 5)}), one-hot{rare}{gaps}"
+
+    def writer(self, cells: Cells, notes: list[str]) -> Writer:
+        unknown = len(self.categories)
+        exact, loose = self._places
+        places = [exact[name] if name in exact else loose.get(loosely(name), unknown) for name in cells.names]
+        codes = cells.spread(places, exact.get("", unknown))
+        is_average = not self.rare and codes.max() == unknown
+        if codes.max() == unknown:
+            taken = "as the average of those in training" if is_average else "as rare"
+            if (new := (codes == unknown) & cells.filled).any():
+                seen = "did not see" if is_average else "saw seldom or never"
+                notes.append(f"{self.name}: {cells.instance(new)} with a category that training {seen}, taken {taken}.")
+            if gaps := np.count_nonzero((codes == unknown) & ~cells.filled):
+                notes.append(f"{self.name}: {counted(int(gaps), 'gap')} taken {taken}.")
+
+        def write(run: slice, inputs: Array) -> None:
+            np.equal(np.arange(len(inputs))[:, None], codes[run], out=inputs, casting="unsafe")
+            if is_average:
+                inputs[:, codes[run] == unknown] = np.divide(self.counts, sum(self.counts))[:, None]
+
+        return write
+
+    @cached_property
+    def _places(self) -> tuple[dict[str, int], dict[str | float, int]]:
+        exact = {name: place for place, name in enumerate(self.categories)}
+        by_count = sorted(exact, key=lambda name: self.counts[exact[name]])
+        return exact, {loosely(name): exact[name] for name in by_count}
+
+
+Column: TypeAlias = Unused | Number | Category
+KINDS: dict[str, type[Column]] = {kind.kind: kind for kind in (Unused, Number, Date, Category)}
+
+
+def _empty(cells: Cells) -> Unused:
+    return Unused(cells.name, "empty", "empty")
+
+
+def _without_variety(cells: Cells, values: Array, kind: str) -> Unused | None:
+    _check_finite(cells, values)
+    known = values[~np.isnan(values)]
+    if not len(known) and cells.filled.any():
+        raise InputError(f"The column {cells.name} has {cells.instance(cells.filled)} but no {kind}.")
+    if not len(known):
+        return _empty(cells)
+    is_constant = len(known) == len(values) and known.min() == known.max()
+    return Unused(cells.name, "constant", "the same in every row") if is_constant else None
+
+
+def _statistics(cells: Cells, values: Array) -> tuple[str, float, float, float, float, float, int, str]:
+    gaps = np.isnan(values)
+    known = values[~gaps]
+    low, high = float(known.min()), float(known.max())
+    scale = max(-low, high) or 1.0  # squares of the values themselves could overflow
+    mean, sd = scale * float(np.mean(known / scale)), scale * float(np.std(known / scale))
+    strays = cells.instance(gaps & cells.filled) if gaps.any() and (gaps & cells.filled).any() else ""
+    return cells.name, mean, sd if low < high else scale, float(np.median(known)), low, high, int(gaps.sum()), strays
+
+
+def _check_finite(cells: Cells, values: Array) -> None:
+    if (infinite := np.isinf(values)).any():
+        raise InputError(
+            f"The column {cells.name} is infinite in {cells.instance(infinite)}. Put a number there, or leave it empty."
+        )

@@ -1,0 +1,75 @@
+"""Numbers as people write them in a table: 1,5 and 1,234.50 and $12 and 45%, and the ways to leave a gap."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+from conbrio.core.errors import InputError
+from conbrio.core.memory import Array
+
+MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?"})
+CODE = re.compile(r"0\d+", re.ASCII)  # 007 is a name more often than a quantity
+THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)  # 1,234 is a fraction in some countries only
+
+_CURRENCY = r"(?: ?[$€£¥₹] ?)?"
+_GROUPED = r"[1-9]\d{0,2}(?:,\d\d)*(?P<group>[., '\u2019\xa0\u202f])\d{3}(?:(?P=group)\d{3})*(?:(?!(?P=group))[.,]\d+)?"
+NUMERAL = re.compile(
+    rf"(?P<bracket>\()?(?P<sign>[+-])?{_CURRENCY}(?P<late_sign>-)?"
+    rf"(?P<digits>(?:\d+(?:[.,]\d+|\.)?|[.,]\d+)(?:[eE][+-]?\d+)?|[iI]nf|{_GROUPED})"
+    rf"{_CURRENCY}(?P<percent> ?%)?(?(bracket)\))",
+    re.ASCII,
+)
+MEASURE = re.compile(r"[+-]?[0-9][0-9.,]*( [^\W\d_][\w/]{0,9}| ?°[CF]?|[kcmµ]?[gml])")  # 39.1 mm, but not 12A
+_PLAIN = {".": str.maketrans("", "", ", '\u2019\xa0\u202f"), ",": str.maketrans(",", ".", ". '\u2019\xa0\u202f")}
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that most cells show to be the decimal one, if any do."""
+    marks = [_own_mark(match) for match in map(NUMERAL.fullmatch, cells) if match]
+    points, commas = marks.count("."), marks.count(",")
+    return "," if commas > points else "." if points else None
+
+
+def doubtful(cells: Collection[str]) -> str | None:
+    """A cell that can be read in two ways where the decimal mark is unknown: 1,234, or 1.234 beside 950."""
+    has_hundreds = any(len(cell) == 3 and cell.isdigit() for cell in cells)
+    matches = (match for match in map(NUMERAL.fullmatch, cells) if match and THOUSANDS.fullmatch(match["digits"]))
+    return next((match[0] for match in matches if has_hundreds or "," in match[0]), None)
+
+
+def read_numerals(cells: Collection[str], decimal: str | None = None) -> Array:
+    """Each cell's value, or NaN. Where a cell can be read in two ways the others decide, or else `decimal` does."""
+    unsure = [cell for cell in cells if "," in cell or cell[-4:-3] == "." or cell[-1:] in "%)$€£¥₹"]
+    if any(THOUSANDS.search(cell) for cell in unsure):
+        marked = [cell for cell in cells if "," in cell or "." in cell]
+        decimal = decimal_mark(marked[:: len(marked) // 1000 + 1]) or decimal
+        if decimal is None and (cell := doubtful(cells)):
+            raise InputError(
+                f"the mark in {cell!r} could be a decimal or a thousands separator. "
+                "Say which is the decimal mark, with --decimal point or --decimal comma."
+            )
+    return np.array([_value(cell, decimal or ".") for cell in cells], np.float64)
+
+
+def _own_mark(match: re.Match[str]) -> str | None:
+    digits, group = match["digits"], match["group"]
+    if group in (".", ","):
+        return "," if group == "." else "."
+    return None if THOUSANDS.fullmatch(digits) else "," if "," in digits else "." if "." in digits else None
+
+
+def _value(cell: str, decimal: str) -> float:
+    if decimal == "." and cell.isascii() and cell.replace(".", "", 1).isdigit():
+        return float(cell)
+    match = NUMERAL.fullmatch(unicodedata.normalize("NFKC", cell))  # East Asian keyboards type wide digits
+    if match is None:
+        return math.nan
+    try:
+        value = float(match["digits"].translate(_PLAIN[_own_mark(match) or decimal]))
+    except ValueError:  # 1,23.456.789
+        return math.nan
+    is_negative = match["bracket"] or match["late_sign"] or match["sign"] == "-"
+    return (-value if is_negative else value) / (100 if match["percent"] else 1)

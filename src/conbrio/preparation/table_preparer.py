@@ -1,0 +1,205 @@
+"""From a raw table to a net's inputs."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from conbrio.core import settings
+from conbrio.core.errors import InputError
+from conbrio.core.memory import Array, Floats, check_fits
+from conbrio.core.phrases import counted, listed
+from conbrio.core.saving import Saveable
+from conbrio.preparation.cells import Cells
+from conbrio.preparation.columns import KINDS, Category, Column, Date, Number, Unused
+from conbrio.preparation.names import find_columns
+from conbrio.preparation.recognition import COUNTER, recognise
+
+ENCODINGS = "number", "category", "date", "day-first", "month-first", "identifier"
+BLOCK_VALUES, LEAST_BLOCK_ROWS = 1 << 18, 2048  # inputs are made by columns, and turned while they are in the cache
+
+log = logging.getLogger(__name__)
+
+
+class TablePreparer(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Turns a raw DataFrame into float32 inputs, and treats later tables as it treated the first.
+
+    Numbers are standardised, text becomes one-hot, dates become times and cycles, and gaps are filled. Columns that are
+    constant, or only name the rows, are left out. Later tables are matched by their columns' names, in any order.
+
+    Parameters
+    ----------
+    ignore : columns to leave out.
+    encoding : for some columns, how to take them: "number", "category", "date", "day-first", "month-first" or
+        "identifier".
+    target : columns that hold what is to be predicted. They are left out too.
+    max_categories : the most inputs for one column's categories. The rarer ones share another.
+    verbose : whether to log a warning for each column that is left out, and for cells that cannot be used as they are.
+
+    Attributes
+    ----------
+    columns_ : what was learned about each column. `describe` says it in words.
+    """
+
+    def __init__(
+        self,
+        *,
+        ignore: str | Sequence[str] = (),
+        encoding: Mapping[str, str] | None = None,
+        target: str | Sequence[str] = (),
+        max_categories: int = 100,
+        verbose: bool = True,
+    ) -> None:
+        self.ignore = ignore
+        self.encoding = encoding
+        self.target = target
+        self.max_categories = max_categories
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        frame, most = _frame(X), settings.whole("max_categories", self.max_categories)
+        names = [str(name) for name in frame.columns]
+        if twice := [name for name, count in Counter(names).items() if count > 1]:
+            raise InputError(f"The table has more than one column called {listed(twice)}. Rename all but one.")
+        table = [Cells(column, name) for name, (_, column) in zip(names, frame.items(), strict=True)]
+        given = self._given_kinds(names)
+        kinds = [(given[cells.name], "") if cells.name in given else recognise(cells) for cells in table]
+        columns = [_fit_column(cells, *kind, most) for cells, kind in zip(table, kinds, strict=True)]
+        if not any(column.inputs for column in columns):  # then 1, 2, 3... is what the user means to learn from
+            columns = [
+                Number.fit(c) if k[1] == COUNTER else old for c, k, old in zip(table, kinds, columns, strict=True)
+            ]
+        if not any(column.inputs for column in columns):
+            reasons = listed([f"{column.name}: {column.describe()}" for column in columns])
+            raise InputError(f"No column of the {counted(len(frame), 'row')} is left to learn from ({reasons}).")
+        self.columns_: tuple[Column, ...] = tuple(columns)
+        for column in columns if self.verbose else ():
+            has_strays = isinstance(column, Number) and column.strays
+            if has_strays or (isinstance(column, Unused) and column.name not in given):
+                log.warning("%s: %s.", column.name, column.describe())
+        return self
+
+    def fit_transform(self, X: Any, y: object = None) -> Floats:
+        return self.fit(X).prepare(X)[0]
+
+    def transform(self, X: Any) -> Floats:
+        inputs, notes = self.prepare(X)
+        for note in notes if self.verbose else ():
+            log.warning("%s", note)
+        return inputs
+
+    def prepare(self, X: Any) -> tuple[Floats, list[str]]:
+        """The inputs, and a note on each column with gaps, stray words, new categories or values far out of range."""
+        check_is_fitted(self)
+        frame, used = _frame(X), [column for column in self.columns_ if not isinstance(column, Unused)]
+        found = self.locate(frame)
+        if missing := [column.name for column in used if column.name not in found]:
+            raise InputError(
+                f"The table lacks columns that the model was trained on: {listed(missing)}. "
+                f"It has {listed(list(frame.columns), 20)}."
+            )
+        ends = np.cumsum([0] + [len(column.inputs) for column in used]).tolist()
+        check_fits(4 * len(frame) * ends[-1], f"{len(frame):,} rows of {ends[-1]:,} inputs")
+        notes: list[str] = []
+        series = [column for _, column in frame.items()]
+        writers = [column.writer(Cells(series[found[column.name]], column.name), notes) for column in used]
+        inputs, length = np.empty((len(frame), ends[-1]), np.float32), max(LEAST_BLOCK_ROWS, BLOCK_VALUES // ends[-1])
+        for first in range(0, len(frame), length):
+            run = slice(first, first + length)
+            block = np.empty(inputs[run].shape[::-1], np.float32)
+            for write, start, end in zip(writers, ends, ends[1:], strict=False):
+                write(run, block[start:end])
+            inputs[run] = block.T
+        return inputs, notes
+
+    def locate(self, frame: pd.DataFrame) -> dict[str, int]:
+        """The place in `frame` of each training column that it has. Columns with no names go by their order."""
+        names = [column.name for column in self.columns_]
+        theirs = [str(name) for name in frame.columns.tolist()]
+        if theirs == names:
+            return {name: place for place, name in enumerate(names)}
+        if frame.columns.dtype.kind not in "iu" or (set(theirs) == set(names)):
+            return find_columns(names, theirs)
+        orders = names, [name for name in names if name not in self.names_of("target")]
+        if order := next((order for order in orders if len(order) == len(theirs)), None):
+            return {name: place for place, name in enumerate(order)}
+        raise InputError(
+            f"The table has {counted(len(theirs), 'column')} with no names, and the model takes {len(orders[1]):,}: "
+            f"{listed(orders[1], 20)}."
+        )
+
+    def describe(self) -> dict[str, str]:
+        """What is done with each column."""
+        check_is_fitted(self)
+        return {column.name: column.describe() for column in self.columns_}
+
+    def names_of(self, role: str) -> list[str]:
+        """The columns that are left out as "identifier", "target", "ignored", "constant" or "empty"."""
+        return [column.name for column in self.columns_ if isinstance(column, Unused) and column.role == role]
+
+    def get_feature_names_out(self, input_features: object = None) -> Array:
+        check_is_fitted(self)
+        return np.array([name for column in self.columns_ for name in column.inputs], object)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        return np.array([column.name for column in self.columns_], object)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.columns_)
+
+    def _given_kinds(self, names: list[str]) -> dict[str, str]:
+        given = {
+            str(name): settings.choice(f"The encoding of {name}", kind, ENCODINGS)
+            for name, kind in (self.encoding or {}).items()
+        }
+        for role, columns in ("ignored", self.ignore), ("target", self.target):
+            given |= dict.fromkeys([columns] if isinstance(columns, str) else map(str, columns), role)
+        found = find_columns(list(given), names)
+        if unknown := [name for name in given if name not in found]:
+            raise InputError(f"The table has no column {listed(unknown)}. Its columns are {listed(names, 20)}.")
+        return {names[found[name]]: kind for name, kind in given.items()}
+
+    def _fitted(self) -> dict[str, Any]:
+        columns = [{"kind": column.kind, **asdict(column)} for column in getattr(self, "columns_", ())]
+        return {"columns_": columns} if columns else {}
+
+    def _restore(self, fitted: dict[str, Any]) -> None:
+        self.columns_ = tuple(KINDS[facts.pop("kind")](**facts) for facts in fitted["columns_"])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+
+def _frame(X: Any) -> pd.DataFrame:
+    if scipy.sparse.issparse(X):
+        raise InputError("A TablePreparer takes a DataFrame or an array, not a sparse matrix.")
+    is_records = isinstance(X, list) and all(isinstance(row, dict) for row in X)
+    if not isinstance(X, pd.DataFrame | dict) and not is_records and np.ndim(X) != 2:
+        raise InputError("A table has rows and columns. For one row, give table.iloc[[row]] or [{column: value}].")
+    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
+    if not all(frame.shape):
+        raise InputError(f"The table has {counted(len(frame), 'row')} and {counted(frame.shape[1], 'column')}.")
+    return frame
+
+
+def _fit_column(cells: Cells, kind: str, evidence: str, most_categories: int) -> Column:
+    match kind:
+        case "number":
+            return Number.fit(cells)
+        case "category":
+            return Category.fit(cells, most_categories)
+        case "date" | "day-first" | "month-first":
+            return Date.fit(cells, None if kind == "date" else kind == "day-first")
+    return Unused(cells.name, kind, "as asked" if kind == "ignored" else evidence)
