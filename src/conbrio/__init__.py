@@ -23,6 +23,8 @@ _HOMES = {
     "IndependentSet": "boltzmann.tasks.cliques",
     "InputError": "core.errors",
     "LinearReadout": "belief.readout",
+    "MLPClassifier": "perceptron.classifier",
+    "MLPRegressor": "perceptron.regressor",
     "Problem": "boltzmann.problem",
     "RBM": "belief.rbm",
     "Team": "parallel.team",
@@ -30,6 +32,7 @@ _HOMES = {
     "UnitScaler": "preparation.scaling",
     "anneal": "boltzmann.annealing",
     "fetch_mnist": "datasets.mnist",
+    "fine_tune": "workflows.fine_tuning",
     "load": "workflows.models",
     "max_cut": "boltzmann.tasks.cut",
     "read_data": "formats.reading",
@@ -66,7 +69,10 @@ if TYPE_CHECKING:
     from conbrio.formats.reading import read_data as read_data
     from conbrio.parallel.data_block import DataBlock as DataBlock
     from conbrio.parallel.team import Team as Team
+    from conbrio.perceptron.classifier import MLPClassifier as MLPClassifier
+    from conbrio.perceptron.regressor import MLPRegressor as MLPRegressor
     from conbrio.preparation.scaling import UnitScaler as UnitScaler
+    from conbrio.workflows.fine_tuning import fine_tune as fine_tune
     from conbrio.workflows.models import load as load
     from conbrio.workflows.models import save as save
 

@@ -18,9 +18,10 @@ from conbrio.core import random, settings
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike
 from conbrio.core.memory import Floats, check_fits, fingerprint, pieces
-from conbrio.core.saving import LOCAL_SETTINGS, Saveable
+from conbrio.core.saving import Saveable
 from conbrio.dense.engines import FUSED_DEVICES, Hardware
 from conbrio.parallel.team import Team
+from conbrio.training.agreement import agree_on_settings
 from conbrio.training.checkpoint import Checkpoint, open_checkpoint
 from conbrio.training.validation import probabilities, undone_if_refused
 
@@ -170,12 +171,8 @@ class Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, Sa
         return inference.sample(layers, first, gibbs_steps, seed, binary)
 
     def _agree(self, team: Team, facts: dict[str, object]) -> None:
-        if team.size > 1:
-            shared = {name: repr(value) for name, value in self.get_params().items() if name not in LOCAL_SETTINGS}
-            if isinstance(self.random_state, np.random.RandomState):
-                del shared["random_state"]  # the lead's is used
-            fused = self.device in FUSED_DEVICES  # the engines lay their weights out differently
-            team.agree({"using the CPU's kernels": fused} | shared | facts)
+        fused = self.device in FUSED_DEVICES  # the engines lay their weights out differently
+        agree_on_settings(self, team, {"using the CPU's kernels": fused} | facts)
 
     def _joint_plan(self, team: Team, data: Floats, seed: int) -> list[Settings]:
         """Where the members' CPUs differ, bfloat16 is automatic only if it suits them all."""

@@ -1,4 +1,4 @@
-"""Three decorators that turn Python into machine code, and the cache that keeps it for the next run."""
+"""The decorators that turn Python into machine code, and the cache that keeps it for the next run."""
 
 import hashlib
 import inspect
@@ -41,6 +41,11 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Let kernels call a function. Called from Python, it runs as written."""
     return cast(Function, extending.register_jitable(forceinline=True, **OPTIONS)(function))
+
+
+def inline_view(function: Function) -> Function:
+    """`inline`, for a function that returns a part of an array. With no reference counts, only a pasted copy may."""
+    return cast(Function, numba.njit(inline="always")(function))
 
 
 def inline_methods(cls: Class) -> Class:

@@ -86,6 +86,8 @@ def _convert(context: Any, builder: Any, value: Value, source: Any, target: Lane
     if context.get_value_type(source) == context.get_value_type(target):
         return value
     kind, signed = context.get_value_type(target), getattr(source.dtype, "signed", False)
+    if isinstance(target.dtype, types.Float) and isinstance(source.dtype, types.Float):
+        return (builder.fptrunc if target.dtype.bitwidth < source.dtype.bitwidth else builder.fpext)(value, kind)
     if isinstance(target.dtype, types.Float):
         return (builder.sitofp if signed else builder.uitofp)(value, kind)
     if isinstance(source.dtype, types.Float):
@@ -125,6 +127,60 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Definition:
         write(builder, _element(context, builder, signature, arguments), arguments[2])
 
     return types.none(array, _indices(index), lanes), generate
+
+
+@instruction
+def load_part(_: Any, array: Any, index: Any, count: Any, present: Any) -> Definition:
+    """As `load`, of floats, where only the first `present` elements exist. The other lanes are 0."""
+    lanes = LanesType(array.dtype, count.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Value:
+        kind, pointer = context.get_value_type(lanes), _element(context, builder, signature, arguments)
+        operands = (
+            builder.bitcast(pointer, cgutils.voidptr_t),
+            INT32(1),
+            _first(builder, arguments[3], kind),
+            kind(None),
+        )
+        return call(builder, f"llvm.masked.load.{_suffix(lanes)}.p0", kind, *operands)
+
+    return lanes(array, _indices(index), count, types.intp), generate
+
+
+@instruction
+def store_part(_: Any, array: Any, index: Any, lanes: Any, present: Any) -> Definition:
+    """As `store`, of floats, for the first `present` lanes alone."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer = builder.bitcast(_element(context, builder, signature, arguments), cgutils.voidptr_t)
+        operands = arguments[2], pointer, INT32(1), _first(builder, arguments[3], arguments[2].type)
+        call(builder, f"llvm.masked.store.{_suffix(lanes)}.p0", ir.VoidType(), *operands)
+
+    return types.none(array, _indices(index), lanes, types.intp), generate
+
+
+def _first(builder: Any, present: Value, kind: Value) -> Value:
+    places = ir.VectorType(INT32, kind.count)(list(range(kind.count)))
+    return builder.icmp_signed("<", places, repeat(builder, builder.trunc(present, INT32), kind.count))
+
+
+def _suffix(lanes: LanesType) -> str:
+    """How LLVM's intrinsics name a vector of floats."""
+    return f"v{lanes.count}f{lanes.dtype.bitwidth}"
+
+
+@instruction
+def window(_: Any, array: Any, index: Any, rows: Any, columns: Any) -> Definition:
+    """The memory from `array[index]` on as a matrix: a slice and a reshape, with no checks."""
+    matrix = array.copy(ndim=2, layout="C")
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Value:
+        result, size = context.make_array(matrix)(context, builder), cgutils.intp_t(array.dtype.bitwidth // 8)
+        data, strides = _element(context, builder, signature, arguments), [builder.mul(arguments[3], size), size]
+        context.populate_array(result, data=data, shape=arguments[2:], strides=strides, itemsize=size, meminfo=None)
+        return result._getvalue()
+
+    return matrix(array, _indices(index), types.intp, types.intp), generate
 
 
 @instruction
@@ -181,16 +237,28 @@ def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Definition:
 
 
 @instruction
+def root(_: Any, lanes: Any) -> Definition:
+    return lanes(lanes), lambda c, b, s, a: call(b, f"llvm.sqrt.{_suffix(lanes)}", a[0].type, a[0])
+
+
+@instruction
 def total(_: Any, lanes: Any) -> Definition:
-    """The sum of a power of two of float lanes, taken by halves."""
+    """The sum of a power of two of float lanes."""
+    return lanes.dtype(lanes), lambda c, b, s, a: _by_halves(b, a[0], b.fadd)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Value:
-        (sums,) = arguments
-        while half := sums.type.count // 2:
-            sums = builder.fadd(*(shuffle(builder, sums, sums, range(start, start + half)) for start in (0, half)))
-        return builder.extract_element(sums, INT32(0))
 
-    return lanes.dtype(lanes), generate
+@instruction
+def largest(_: Any, lanes: Any) -> Definition:
+    """The largest of a power of two of float lanes."""
+    return lanes.dtype(lanes), lambda c, b, s, a: _by_halves(
+        b, a[0], lambda x, y: b.select(b.fcmp_ordered(">", x, y), x, y)
+    )
+
+
+def _by_halves(builder: Any, lanes: Value, combine: Callable[[Value, Value], Value]) -> Value:
+    while half := lanes.type.count // 2:
+        lanes = combine(*(shuffle(builder, lanes, lanes, range(start, start + half)) for start in (0, half)))
+    return builder.extract_element(lanes, INT32(0))
 
 
 @instruction

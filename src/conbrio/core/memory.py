@@ -37,6 +37,13 @@ def zeros(shape: tuple[int, ...], dtype: Any) -> Array:
     return np.ndarray(shape, dtype, memory, start)
 
 
+def read_only(array: Array) -> Array:
+    """A contiguous view that is read-only, as a mapped file is, so that both share one compiled kernel."""
+    view = np.ascontiguousarray(array).view(np.ndarray)
+    view.flags.writeable = False
+    return view
+
+
 def fingerprint(array: Array) -> str:
     """Tells whether a resumed run, or another rank, has the same data."""
     return (

@@ -12,7 +12,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import joblib
@@ -90,7 +90,14 @@ class Worker(NamedTuple):
 class Crew:
     def __init__(self, size: int) -> None:
         self.size = size
-        self._pool = ThreadPoolExecutor(size, "conbrio")
+
+    @cached_property
+    def _pool(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(self.size, "conbrio")
+
+    def call(self, kernel: Callable[..., None], *arguments: Any) -> None:
+        """`run` a kernel whose first argument is the worker."""
+        self.run(lambda worker: kernel(worker, *arguments))
 
     def run(self, job: Callable[[Worker], None]) -> None:
         """Run `job` on the calling thread, with help from as many of the others as get a core in time."""

@@ -5,47 +5,31 @@ from typing import NamedTuple
 import numpy as np
 
 from conbrio.core.compilation import inline, inline_methods
-from conbrio.core.lanes import Lanes, arange, full, load, locate, prefetch, store, total, where
+from conbrio.core.lanes import (
+    Lanes,
+    arange,
+    full,
+    load,
+    load_part,
+    locate,
+    prefetch,
+    store,
+    store_part,
+    total,
+    where,
+    window,
+)
 from conbrio.core.memory import Array
 from conbrio.core.random import salted, uniform
 from conbrio.core.threads import Worker
-from conbrio.dense.logistic import logistic
-from conbrio.dense.operands import (
-    BLOCK,
-    Ahead,
-    Units,
-    blocks,
-    load_row,
-    per_word,
-    rows_to_panel,
-    store_pair,
-    store_row,
-)
-from conbrio.dense.operations import ACTIVITY, DIFFERENCE, NO_SAMPLE, SQUARED_DIFFERENCE, Batch, Pace, Phases
+from conbrio.dense.operands import BLOCK, Ahead, Units, blocks, load_row, store_row
+from conbrio.dense.operations import ACTIVITY, NO_SAMPLE, SQUARED_DIFFERENCE, Batch, Criterion, Examples, Pace, Phases
+from conbrio.dense.outputs import judge_pattern
 from conbrio.dense.product import multiply, prepare
+from conbrio.dense.responses import pass_back, respond
 from conbrio.dense.sparse_product import GROUP, is_sparse, multiply_sparse
-from conbrio.dense.statistics import Statistics, collect, correlate
-
-TINY = 1e-22  # adding and subtracting it clears a velocity that would otherwise decay into the denormals
-
-
-class Link(NamedTuple):
-    panels: Array
-    bias: Array
-
-
-class Connection(NamedTuple):
-    up: Link
-    down: Link
-    weights: Array  # (block, 32 upper units, 32 lower units), the blocks in row-major order
-    velocities: Array
-    slopes: Array
-    biases: Array  # the lower layer's, padded, then the upper's; the links' biases are views of it
-    bias_velocities: Array
-    tallies: Array  # laid out like the biases
-    statistics: Statistics
-    upper_size: int
-    lower_size: int
+from conbrio.dense.statistics import collect, collect_errors, correlate
+from conbrio.dense.updates import Connection, Link, height, move_biases, move_weights, pack_weights, to_update
 
 
 @inline_methods
@@ -67,10 +51,7 @@ class Fused(NamedTuple):
                     prefetch(locate(table, (ahead, column + BLOCK // 2)))
                     store_row(target.rows, row, column, load(table, (source, column), BLOCK))
                 if whole < target.size:
-                    store(self.sums, (0,), full(BLOCK, 0, np.float32))
-                    for column in range(whole, target.size):
-                        self.sums[0, column - whole] = table[source, column]
-                    store_row(target.rows, row, whole, load(self.sums, (0,), BLOCK))
+                    store_row(target.rows, row, whole, load_part(table, (source, whole), BLOCK, target.size - whole))
 
     def scatter(self, source: Units, batch: Batch, table: Array, start: int) -> None:
         for task in self.worker.share(blocks(batch.rows)):
@@ -79,9 +60,7 @@ class Fused(NamedTuple):
                 for column in range(0, whole, BLOCK):
                     store(table, (start + row, column), load_row(source.rows, row, column))
                 if whole < source.size:
-                    store(self.sums, (0,), load_row(source.rows, row, whole))
-                    for column in range(whole, source.size):
-                        table[start + row, column] = self.sums[0, column - whole]
+                    store_part(table, (start + row, whole), load_row(source.rows, row, whole), source.size - whole)
 
     def propagate(self, source: Units, link: Link, target: Units, states: Units, batch: Batch, turn: int) -> None:
         row_blocks = blocks(batch.rows)
@@ -105,26 +84,63 @@ class Fused(NamedTuple):
 
     def correlate(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch) -> None:
         self.contrast(connection, lower, upper, batch)
-        prepare(self.spare)
-        for block in self.worker.share(len(connection.weights)):
-            row, column = divmod(block, len(connection.down.panels))
-            ahead = _part_of(connection.slopes, block + 1, 0, 1)
-            correlate(connection.statistics, row, column, batch.rows, connection.slopes[block], ahead)
+        self.find_slopes(connection, 2 * batch.rows)
 
     def move(self, connection: Connection, start: int, stop: int, patterns: int, pace: Pace) -> None:
-        for task in self.worker.share(stop - start):
-            _move_weights(connection, start + task, connection.slopes[start + task], patterns, pace)
-        self.move_biases(connection, patterns, pace)
+        for task in self.worker.share(1 + stop - start):
+            if start + task < stop:
+                move_weights(connection, start + task, connection.slopes[start + task], patterns, pace)
+            else:
+                move_biases(connection, patterns, pace)
 
     def learn(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch, pace: Pace) -> None:
         self.contrast(connection, lower, upper, batch)
+        self.follow_slopes(connection, 2 * batch.rows, batch.rows, pace)
+
+    def drop(self, units: Units, batch: Batch, turn: int, chance: float) -> None:
+        row_blocks = blocks(batch.rows)
+        for task in self.worker.share(blocks(units.size) * row_blocks):
+            column, top = task // row_blocks * BLOCK, task % row_blocks * BLOCK
+            unit_codes = _salt(top, column, batch, turn, self.row_codes)
+            for row in range(top, min(top + BLOCK, batch.rows)):
+                kept = load_row(units.rows, row, column) * (1 / (1 - chance))
+                store_row(
+                    units.rows, row, column, where(uniform(self.row_codes[row - top], unit_codes) < chance, 0.0, kept)
+                )
+
+    def judge(
+        self, sums: Units, examples: Examples, rows: Array, criterion: Criterion, errors: Units, totals: Array
+    ) -> None:
+        for _ in self.worker.share(1):
+            spare = window(sums.rows, (len(sums.rows) - 1,), blocks(sums.size), BLOCK)
+            for row in range(len(rows)):
+                lines = window(sums.rows, (row,), blocks(sums.size), BLOCK)
+                judge_pattern(lines, spare, examples.targets[rows[row]], examples.weights[rows[row]], criterion, totals)
+                for line in range(len(lines)):
+                    store_row(errors.rows, row, line * BLOCK, load(lines, (line,), BLOCK))
+
+    def backpropagate(self, above: Units, link: Link, units: Units, errors: Units, batch: Batch, chance: float) -> None:
+        row_blocks = blocks(batch.rows)
         prepare(self.spare)
-        for block in self.worker.share(len(connection.weights)):
-            row, column = divmod(block, len(connection.down.panels))
-            correlate(connection.statistics, row, column, batch.rows, self.sums, _to_update(connection, block))
-            _move_weights(connection, block, self.sums, batch.rows, pace)
-            _pack_weights(connection, block, self.spare)
-        self.move_biases(connection, batch.rows, pace)
+        for task in self.worker.share(len(link.panels) * row_blocks):
+            panel, top = task // row_blocks, task % row_blocks * BLOCK
+            rows, ahead = min(BLOCK, batch.rows - top), _part_of(link.panels, panel + 1, task % row_blocks, row_blocks)
+            multiply(above.rows, top, rows, link.panels, panel, above.size, self.sums, ahead)
+            for row in range(rows):
+                activities, sums = load_row(units.rows, top + row, panel * BLOCK), load(self.sums, (row,), BLOCK)
+                if chance:
+                    sums = where((activities > 0.0) | (activities < 0.0), sums * (1 / (1 - chance)), 0.0)
+                store_row(
+                    errors.rows, top + row, panel * BLOCK, pass_back(units.kind, activities * (1 - chance), sums, 0.0)
+                )
+
+    def differentiate(self, connection: Connection, inputs: Units, errors: Units, batch: Batch) -> None:
+        self.blame(connection, inputs, errors, batch)
+        self.find_slopes(connection, batch.rows)
+
+    def descend(self, connection: Connection, inputs: Units, errors: Units, batch: Batch, pace: Pace) -> None:
+        self.blame(connection, inputs, errors, batch)
+        self.follow_slopes(connection, batch.rows, batch.rows, pace)
 
     def restrain(self, connection: Connection, patterns: int, target: float, rate: float) -> None:
         for _ in self.worker.share(1):
@@ -143,38 +159,61 @@ class Fused(NamedTuple):
 
     def refresh(self, connection: Connection) -> None:
         for block in self.worker.share(len(connection.weights)):
-            _pack_weights(connection, block, self.spare)
+            pack_weights(connection, block, self.spare)
 
     def contrast(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch) -> None:
         for panel in self.worker.share(len(connection.statistics.panels)):
             collect(connection.statistics, connection.tallies, panel, lower, upper, batch, self.row_codes)
 
-    def move_biases(self, connection: Connection, patterns: int, pace: Pace) -> None:
-        free = Pace(pace.rate, pace.momentum, 0.0)
-        for _ in self.worker.share(1):
-            for unit in range(0, len(connection.biases), BLOCK):
-                slope = load(connection.tallies, (DIFFERENCE, unit), BLOCK)
-                _move(connection.biases, connection.bias_velocities, (unit,), slope, patterns, free)
+    def blame(self, connection: Connection, inputs: Units, errors: Units, batch: Batch) -> None:
+        for panel in self.worker.share(len(connection.statistics.panels)):
+            collect_errors(connection.statistics, connection.tallies, panel, inputs, errors, batch)
+
+    def find_slopes(self, connection: Connection, depth: int) -> None:
+        prepare(self.spare)
+        for block in self.worker.share(len(connection.weights)):
+            _slope(connection, block, depth, connection.slopes[block], _part_of(connection.slopes, block + 1, 0, 1))
+
+    def follow_slopes(self, connection: Connection, depth: int, patterns: int, pace: Pace) -> None:
+        prepare(self.spare)
+        for block in self.worker.share(len(connection.weights)):
+            _slope(connection, block, depth, self.sums, to_update(connection, block))
+            move_weights(connection, block, self.sums, patterns, pace)
+            pack_weights(connection, block, self.spare)
+            if block == 0:
+                move_biases(connection, patterns, pace)
+
+
+@inline
+def _slope(connection: Connection, block: int, depth: int, slopes: Array, ahead: Ahead) -> None:
+    upper, lower = divmod(block, len(connection.down.panels))
+    correlate(connection.statistics, upper, height(connection, block), lower, depth, slopes, ahead)
 
 
 @inline
 def _squash(sums: Array, biases: Array, target: Units, top: int, column: int) -> None:
-    """The probabilities also replace the sums, at full precision."""
+    """The activities also replace the sums, at full precision."""
     bias, is_unit = load(biases, (column,), BLOCK), arange(BLOCK) + column < target.size
     for row in range(len(sums)):
-        probability = where(is_unit, logistic(load(sums, (row,), BLOCK) + bias), 0.0)
-        store_row(target.rows, top + row, column, probability)
-        store(sums, (row,), probability)
+        activity = where(is_unit, respond(target.kind, load(sums, (row,), BLOCK) + bias), 0.0)
+        store_row(target.rows, top + row, column, activity)
+        store(sums, (row,), activity)
 
 
 @inline
 def _sample(probabilities: Array, states: Units, top: int, column: int, batch: Batch, turn: int, codes: Array) -> None:
-    step = full(BLOCK, batch.step, np.int32)
-    unit_codes = salted(batch.key[1], step, turn, arange(BLOCK) + column)
-    store(codes, (0,), salted(batch.key[0], step, turn, arange(BLOCK) + batch.first_row + top))
+    unit_codes = _salt(top, column, batch, turn, codes)
     for row in range(len(probabilities)):
         on = uniform(codes[row], unit_codes) < load(probabilities, (row,), BLOCK)
         store_row(states.rows, top + row, column, where(on, 1.0, 0.0))
+
+
+@inline
+def _salt(top: int, column: int, batch: Batch, turn: int, row_codes: Array) -> Lanes:
+    """Store the random codes of a block's rows, and return those of its units."""
+    step = full(BLOCK, batch.step, np.int32)
+    store(row_codes, (0,), salted(batch.key[0], step, turn, arange(BLOCK) + batch.first_row + top))
+    return salted(batch.key[1], step, turn, arange(BLOCK) + column)
 
 
 @inline
@@ -182,46 +221,6 @@ def _part_of(array: Array, index: int, part: int, parts: int) -> Ahead:
     size = array.strides[0] // (4 * parts)
     start = locate(array, (index,)) + part * 4 * size
     return (start, size), (start + size, size), (start + 2 * size, size), (start + 3 * size, size)
-
-
-@inline
-def _to_update(connection: Connection, block: int) -> Ahead:
-    """The memory that moving and packing a block will touch."""
-    upper, lower = divmod(block, len(connection.down.panels))
-    packed, size = per_word(connection.up.panels), connection.weights.strides[0]
-    return (
-        (locate(connection.weights, (block,)), size),
-        (locate(connection.velocities, (block,)), size),
-        (locate(connection.down.panels, (lower, upper * BLOCK // packed)), size // packed),
-        (locate(connection.up.panels, (upper, lower * BLOCK // packed)), size // packed),
-    )
-
-
-@inline
-def _move(values: Array, velocities: Array, index: tuple[int, ...], slope: Lanes, patterns: int, pace: Pace) -> None:
-    value = load(values, index, BLOCK)
-    push = pace.rate / patterns * slope - pace.rate * pace.cost * value
-    velocity = pace.momentum * load(velocities, index, BLOCK) + push + TINY - TINY
-    store(velocities, index, velocity)
-    store(values, index, value + velocity)
-
-
-@inline
-def _move_weights(connection: Connection, block: int, slopes: Array, patterns: int, pace: Pace) -> None:
-    for row in range(BLOCK):
-        _move(connection.weights, connection.velocities, (block, row), load(slopes, (row,), BLOCK), patterns, pace)
-
-
-@inline
-def _pack_weights(connection: Connection, block: int, spare: Array) -> None:
-    """Copy a block of weights into the panels of both directions."""
-    upper, lower = divmod(block, len(connection.down.panels))
-    for row in range(0, BLOCK, 2):
-        first, second = load(connection.weights, (block, row), BLOCK), load(connection.weights, (block, row + 1), BLOCK)
-        store_pair(connection.down.panels, lower, (upper * BLOCK + row) // 2, first, second)
-        store_row(spare, row, 0, first)
-        store_row(spare, row + 1, 0, second)
-    rows_to_panel(spare, connection.up.panels, upper, lower * BLOCK)
 
 
 @inline

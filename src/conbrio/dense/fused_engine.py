@@ -1,6 +1,6 @@
 """The memory and the threads behind the fused operations."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import product
 from typing import Any
@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from conbrio.core.compilation import kernel
-from conbrio.core.memory import Array, Floats, zeros
+from conbrio.core.memory import Array, Floats, read_only, zeros
 from conbrio.core.threads import Crew, Worker
-from conbrio.dense.fused import Connection, Fused, Link
+from conbrio.dense.fused import Fused
 from conbrio.dense.operands import BLOCK, Units, blocks, empty_panels, empty_rows
-from conbrio.dense.operations import Parameters
+from conbrio.dense.operations import LOGISTIC, Parameters
 from conbrio.dense.sparse_product import GROUP
-from conbrio.dense.statistics import empty_statistics
+from conbrio.dense.statistics import contrast_dtype, empty_statistics
+from conbrio.dense.updates import Connection, Link
 
 
 class FusedEngine:
@@ -27,44 +28,51 @@ class FusedEngine:
             for _ in range(threads)
         ]
 
-    def units(self, size: int) -> Units:
-        return Units(empty_rows(self._rows, size, self._dtype), size)
+    def units(self, size: int, kind: int = LOGISTIC, exact: bool = False) -> Units:
+        return Units(empty_rows(self._rows, size, np.float32 if exact else self._dtype), size, kind)
 
     def connect(self, parameters: Parameters, velocities: Parameters | None = None) -> Connection:
+        dtype = contrast_dtype(self._rows, self._dtype != np.float32)
+        return self._connect(parameters, [velocities] if velocities else [], dtype, phases=2, downward=True)
+
+    def feed_forward(self, parameters: Parameters, memory: Sequence[Parameters], lowest: bool) -> Connection:
+        return self._connect(parameters, memory, self._dtype, phases=1, downward=not lowest)
+
+    def _connect(
+        self, parameters: Parameters, memory: Sequence[Parameters], statistics: Any, phases: int, downward: bool
+    ) -> Connection:
         upper, lower = parameters.weights.shape
         weights, biases = _blocked(parameters)
-        weight_velocities, bias_velocities = _blocked(velocities) if velocities else (weights[:0], biases[:0])
-        split = blocks(lower) * BLOCK
+        velocities, squares = [*map(_blocked, memory), *[(weights[:0], biases[:0])] * 2][:2]
+        split, depth = blocks(lower) * BLOCK, phases * blocks(self._rows) * BLOCK if memory else 0
         connection = Connection(
             up=Link(empty_panels(upper, lower, self._dtype), biases[split:]),
-            down=Link(empty_panels(lower, upper, self._dtype), biases[:split]),
+            down=Link(empty_panels(lower, upper if downward else 0, self._dtype), biases[:split]),
             weights=weights,
-            velocities=weight_velocities,
-            slopes=zeros(weight_velocities.shape, np.float32),  # costs no memory until a team writes to it
+            velocities=velocities[0],
+            squares=squares[0],
+            slopes=zeros(velocities[0].shape, np.float32),  # costs no memory until a team writes to it
             biases=biases,
-            bias_velocities=bias_velocities,
+            bias_velocities=velocities[1],
+            bias_squares=squares[1],
             tallies=zeros((3, len(biases)), np.float32),
-            statistics=empty_statistics(lower, upper, self._rows if velocities else 0, self._dtype != np.float32),
+            statistics=empty_statistics(lower, upper, depth, statistics),
             upper_size=upper,
             lower_size=lower,
         )
         self.run(_refresh, connection)
         return connection
 
-    def parameters(self, connection: Connection) -> tuple[Parameters, Parameters]:
-        shape = connection.upper_size, connection.lower_size
-        return (
-            _plain(connection.weights, connection.biases, *shape),
-            _plain(connection.velocities, connection.bias_velocities, *shape),
-        )
+    def parameters(self, connection: Connection, which: slice = slice(None)) -> list[Parameters]:
+        c = connection
+        pairs = (c.weights, c.biases), (c.velocities, c.bias_velocities), (c.squares, c.bias_squares)
+        return [_plain(weights, biases, c.upper_size, c.lower_size) for weights, biases in pairs[which] if len(weights)]
 
     def peak(self, connection: Connection) -> float:
         return float(np.max([connection.weights.max(), -connection.weights.min(), np.abs(connection.biases).max()]))
 
     def table(self, array: Floats) -> Floats:
-        view = np.ascontiguousarray(array, np.float32).view()
-        view.flags.writeable = False  # as a mapped file is, so that both share one compiled kernel
-        return view
+        return read_only(np.asarray(array, np.float32))
 
     def buffer(self, array: Array) -> Array:
         return array

@@ -37,6 +37,7 @@ Ahead = tuple[tuple[int, int], ...]  # four stretches of memory that are needed 
 class Units(NamedTuple):
     rows: Array
     size: int
+    kind: int
 
 
 @inline

@@ -5,7 +5,7 @@ tensor engine runs the same function as Python on a PyTorch device. Each engine 
 `Connection`, so a rule hands them on without looking inside.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -17,10 +17,12 @@ Link: TypeAlias = Any  # weights and biases as they are seen in one direction
 
 NO_SAMPLE = -1
 DIFFERENCE, SQUARED_DIFFERENCE, ACTIVITY = range(3)  # the rows of the tallies
+LOGISTIC, TANH, RELU, LINEAR, SOFTMAX = range(5)  # the kinds of unit; softmax is for a `Criterion` alone
+ADAM_MEMORY, ADAM_EPSILON = 0.999, 1e-8
 
 
 class Parameters(NamedTuple):
-    """The weights between two layers with the biases of both, or the velocities of these."""
+    """The weights between two layers with the biases of both, or the velocities or squares of these."""
 
     weights: Floats  # (upper units, lower units)
     lower_bias: Floats
@@ -37,7 +39,11 @@ class Batch(NamedTuple):
 
 
 class Pace(NamedTuple):
-    """velocity = momentum * velocity + rate * (slope / patterns - cost * weight); biases have no cost."""
+    """With g = slope / patterns - cost * weight, a weight moves by velocity = momentum * velocity + rate * g.
+
+    Biases have no cost. A connection with squares moves by Adam instead: the velocity and the square are running means
+    of g and of g * g, and the step is rate * velocity / sqrt(square).
+    """
 
     rate: float
     momentum: float
@@ -51,14 +57,32 @@ class Phases(NamedTuple):
     negative: Units
 
 
+class Examples(NamedTuple):
+    """What a perceptron learns from, with a row in each array for each pattern."""
+
+    inputs: Buffer
+    targets: Buffer
+    weights: Buffer
+
+
+class Criterion(NamedTuple):
+    """The output units and their loss: half the squared error of linear units, and otherwise the cross-entropy."""
+
+    kind: int
+    squared: bool  # logistic units with half the squared error, as in the papers
+    exclusive: bool  # the largest output names the class; otherwise each is a yes or a no
+    flat_spot: float = 0.0  # added to the logistic's derivative
+
+
 class Connection(Protocol):
     """Parameters in an engine's layout, with all that learning them needs.
 
-    A team divides `weights`, `velocities` and `slopes` along their first axis, and adds up its `tallies`.
+    A team divides `weights`, `velocities`, `squares` and `slopes` along their first axis, and adds up its `tallies`.
     """
 
     weights: Buffer
     velocities: Buffer
+    squares: Buffer
     slopes: Buffer
     tallies: Buffer  # each unit's sums over a batch
 
@@ -76,7 +100,7 @@ class Operations(Protocol):
         """Copy out to the rows of `table` from `start` on."""
 
     def propagate(self, source: Units, link: Link, target: Units, states: Units, batch: Batch, turn: int) -> None:
-        """Product, bias and logistic into `target`; and, unless `turn` is NO_SAMPLE, binary samples into `states`."""
+        """Product, bias and response into `target`; and, unless `turn` is NO_SAMPLE, binary samples into `states`."""
 
     def correlate(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch) -> None:
         """Set the slopes and the tallies to the difference between the two phases' statistics."""
@@ -90,6 +114,23 @@ class Operations(Protocol):
     def learn(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch, pace: Pace) -> None:
         """`correlate`, `move` and `refresh` for all the weights, in one pass over them."""
 
+    def drop(self, units: Units, batch: Batch, turn: int, chance: float) -> None:
+        """Silence each activity with the given chance, and scale up the others to make up for it."""
+
+    def judge(
+        self, sums: Units, examples: Examples, rows: Buffer, criterion: Criterion, errors: Units, totals: Buffer
+    ) -> None:
+        """The errors of the output units' `sums` for the listed `rows`. Add their loss and their misses to `totals`."""
+
+    def backpropagate(self, above: Units, link: Link, units: Units, errors: Units, batch: Batch, chance: float) -> None:
+        """The errors of the sums of `units`, which were dropped with that `chance`, from those of the layer above."""
+
+    def differentiate(self, connection: Connection, inputs: Units, errors: Units, batch: Batch) -> None:
+        """Set the slopes and the tallies to the downhill gradient."""
+
+    def descend(self, connection: Connection, inputs: Units, errors: Units, batch: Batch, pace: Pace) -> None:
+        """`differentiate`, `move` and `refresh` for all the weights, in one pass over them."""
+
     def restrain(self, connection: Connection, patterns: int, target: float, rate: float) -> None:
         """If the upper layer was more active than `target`, lower each bias by its unit's excess times `rate`."""
 
@@ -100,13 +141,17 @@ class Operations(Protocol):
 class Engine(Protocol):
     """Owns the memory for batches of up to a given number of rows, and runs rules."""
 
-    def units(self, size: int) -> Units: ...
+    def units(self, size: int, kind: int = LOGISTIC, exact: bool = False) -> Units:
+        """With `exact` they are float32, whatever the precision of the products."""
 
     def connect(self, parameters: Parameters, velocities: Parameters | None = None) -> Connection:
-        """Without `velocities`, the connection can propagate but not learn."""
+        """A layer of an RBM. Without `velocities`, it can propagate but not learn."""
 
-    def parameters(self, connection: Connection) -> tuple[Parameters, Parameters]:
-        """Copies of the parameters and their velocities."""
+    def feed_forward(self, parameters: Parameters, memory: Sequence[Parameters], lowest: bool) -> Connection:
+        """A layer of a perceptron. Its `memory` is the velocities and, for Adam, the squares."""
+
+    def parameters(self, connection: Connection, which: slice = slice(None)) -> list[Parameters]:
+        """Copies of the parameters, their velocities and any squares; or of a slice of these three."""
 
     def peak(self, connection: Connection) -> float:
         """The largest magnitude among the parameters, or NaN."""

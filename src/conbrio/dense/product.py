@@ -63,7 +63,15 @@ def multiply(left: Array, row: int, rows: int, right: Array, panel: int, depth: 
     words = (depth + per_word(left) - 1) // per_word(left)
     if TILES and per_word(left) > 1:
         matrix_units.multiply(left, row, right, panel, words, sums, ahead)
-        return
+    else:
+        multiply_vectors(left, row, rows, right, panel, words, sums, ahead)
+
+
+@inline
+def multiply_vectors(
+    left: Array, row: int, rows: int, right: Array, panel: int, words: int, sums: Array, ahead: Ahead
+) -> None:
+    """`multiply` without the matrix units. It needs no padding of `left`, but may write a few more rows of `sums`."""
     for column in range(0, BLOCK, WIDTH):
         for top in range(0, rows, HEIGHT):
             start, size = ahead[top // HEIGHT % len(ahead)]
@@ -86,7 +94,10 @@ def _patch(_: Any, height: Any, left: Any, right: Any, sums: Any, place: Any) ->
 
         at = partial(advance, builder)
         row, panel, words, top, column, ahead, stride = cgutils.unpack_tuple(builder, arguments[4])
-        lefts, first = [pointer(1, row, i) for i in rows], at(pointer(2, panel), column)
+        count = builder.extract_value(context.make_array(left)(context, builder, arguments[1]).shape, 0)
+        wanted = [builder.add(row, row.type(i)) for i in rows]
+        lefts = [pointer(1, builder.select(builder.icmp_signed("<", index, count), index, row)) for index in wanted]
+        first = at(pointer(2, panel), column)
         totals = {(i, j): cgutils.alloca_once_value(builder, kind(None)) for i in rows for j in vectors}
         with cgutils.for_range(builder, words) as loop:
             fetch(builder, builder.add(ahead, builder.lshr(builder.mul(loop.index, stride), stride.type(8))))

@@ -1,9 +1,11 @@
-"""The slope of the weights, <h v> in the positive phase minus <h v> in the negative, for the fused engine.
+"""The operands of the weights' slope, for the fused engine.
 
-The phases are interleaved as [v0, v1] and [h0, -h1], so that one product takes both and they cancel inside its sums.
+In an RBM the slope is <h v> in the positive phase minus <h v> in the negative. The phases are interleaved as [v0, v1]
+and [h0, -h1], so that one product takes both and they cancel inside its sums. Beside bfloat16 products these operands
+are bytes, which multiply twice as fast again. They are all probabilities, so a fixed scale serves, and they are rounded
+up or down at random, so that the slope has no bias.
 
-Beside bfloat16 products its operands are bytes, which multiply twice as fast again. They are all probabilities, so a
-fixed scale serves, and they are rounded up or down at random, so that the slope has no bias.
+In a perceptron the slope is the errors times the inputs, in the precision of the other products.
 """
 
 from typing import Any, NamedTuple
@@ -24,6 +26,7 @@ from conbrio.dense.operands import (
     load_row,
     panel_to_rows,
     per_word,
+    store_pair,
 )
 from conbrio.dense.operations import ACTIVITY, DIFFERENCE, SQUARED_DIFFERENCE, Batch, Phases
 from conbrio.dense.product import multiply
@@ -40,9 +43,12 @@ class Statistics(NamedTuple):
     upper_rows: Array  # the upper layer's panels again, as a left operand
 
 
-def empty_statistics(lower: int, upper: int, rows: int, reduced: bool) -> Statistics:
-    dtype: Any = np.int8 if reduced and rows <= MOST_BYTE_ROWS else np.float32
-    units, depth = (blocks(lower) + blocks(upper)) * BLOCK, 2 * blocks(rows) * BLOCK
+def contrast_dtype(rows: int, reduced: bool) -> Any:
+    return np.int8 if reduced and rows <= MOST_BYTE_ROWS else np.float32
+
+
+def empty_statistics(lower: int, upper: int, depth: int, dtype: Any) -> Statistics:
+    units = (blocks(lower) + blocks(upper)) * BLOCK
     return Statistics(empty_panels(units, depth, dtype), empty_rows(upper, depth, dtype))
 
 
@@ -55,7 +61,7 @@ def collect(
     is_upper = panel >= split
     phases, column = (upper, (panel - split) * BLOCK) if is_upper else (lower, panel * BLOCK)
     sign, levels, turn = (-1, UPPER_LEVELS, UPPER_TURN) if is_upper else (1, LOWER_LEVELS, LOWER_TURN)
-    depth = -(-2 * batch.rows // (16 * per_word(panels))) * 16 * per_word(panels)  # whole squares of words
+    depth = _whole_squares(2 * batch.rows, panels)
     difference = squared = activity = full(BLOCK, 0, np.float32)
     held = full(BLOCK, 0, np.int32)
     for row in range(depth // 2):
@@ -83,12 +89,38 @@ def collect(
 
 
 @inline
-def correlate(statistics: Statistics, upper: int, lower: int, rows: int, slopes: Array, ahead: Ahead) -> None:
-    """Set `slopes` to the slope of the weights between two blocks of units."""
-    multiply(statistics.upper_rows, upper * BLOCK, BLOCK, statistics.panels, lower, 2 * rows, slopes, ahead)
-    if per_word(statistics.panels) > 1:
-        for row in range(BLOCK):
+def collect_errors(
+    statistics: Statistics, tallies: Array, panel: int, inputs: Units, errors: Units, batch: Batch
+) -> None:
+    """Lay out one block of a perceptron's inputs or errors as an operand, and tally the errors."""
+    panels, split = statistics.panels, blocks(inputs.size)
+    units, column = (errors, (panel - split) * BLOCK) if panel >= split else (inputs, panel * BLOCK)
+    depth, sums = _whole_squares(batch.rows, panels), full(BLOCK, 0, np.float32)
+    for row in range(0, depth, 2):
+        first, second = _row(units, row, column, batch), _row(units, row + 1, column, batch)
+        store_pair(panels, panel, row // 2, first, second)
+        sums += first + second
+    if panel >= split:
+        store(tallies, (DIFFERENCE, panel * BLOCK), sums)
+        panel_to_rows(panels, panel, depth, statistics.upper_rows, column)
+
+
+@inline
+def correlate(
+    statistics: Statistics, upper: int, height: int, lower: int, depth: int, slopes: Array, ahead: Ahead
+) -> None:
+    """Set `slopes` to the slope of the weights between two blocks of units, the upper of which has `height` units."""
+    multiply(statistics.upper_rows, upper * BLOCK, height, statistics.panels, lower, depth, slopes, ahead)
+    if per_word(statistics.panels) == 4:
+        for row in range(height):
             store(slopes, (row,), view(load(slopes, (row,), BLOCK), np.int32) * (1 / (LOWER_LEVELS * UPPER_LEVELS)))
+
+
+@inline
+def _whole_squares(depth: int, panels: Array) -> int:
+    """Rounded up to what is transposed at once."""
+    side: int = 16 * per_word(panels)
+    return -(-depth // side) * side
 
 
 @inline

@@ -1,0 +1,178 @@
+"""A perceptron's settings, checked, and with every "auto" decided from the data's size and scale."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from conbrio.core import settings
+from conbrio.core.errors import InputError
+from conbrio.dense.engines import FUSED_DEVICES, Hardware
+from conbrio.dense.operations import LOGISTIC, RELU, TANH
+from conbrio.perceptron.network import count_values
+from conbrio.perceptron.rules import QUICKPROP, RPROP, STEEPEST
+
+ACTIVATIONS = {"logistic": LOGISTIC, "tanh": TANH, "relu": RELU}
+BATCH_RULES = {"steepest": STEEPEST, "rprop": RPROP, "quickprop": QUICKPROP}
+MINI_BATCH = "sgd", "adam"
+SOLVERS = "online", *MINI_BATCH, *BATCH_RULES
+ONE_BATCH = 64  # so few rows are not divided
+MOST_LAYERS = 100
+
+
+class Survey(NamedTuple):
+    """What the choices depend on."""
+
+    rows: int
+    inputs: int
+    outputs: int
+    squared_length: float  # of an input pattern, on average
+    classifies: bool
+
+
+@dataclass(frozen=True)
+class Settings:
+    sizes: tuple[int, ...]
+    activation: str
+    output: str
+    solver: str
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    rate_decay: str
+    momentum: float
+    weight_cost: float
+    dropout: float
+    input_dropout: float
+    early_stopping: bool
+    patience: int
+    stop_at: float | str | None
+    shuffle: bool
+    gradient: str
+    precision: str
+    seed: int
+
+    @property
+    def memory(self) -> int:
+        """How many numbers the solver keeps for each weight."""
+        return {"online": int(self.momentum > 0), "sgd": 1, "steepest": 1}.get(self.solver, 2)
+
+
+def solver_of(mlp: Any) -> str:
+    solver = settings.choice("solver", mlp.solver, ("auto", *SOLVERS))
+    return solver if solver != "auto" else "rprop" if _gradient(mlp) == "differences" else "adam"
+
+
+def takes_one_batch(mlp: Any, rows: int) -> bool:
+    return _batch_size(mlp, solver_of(mlp), rows) == rows and mlp.solver != "online"
+
+
+def decide(mlp: Any, survey: Survey, seed: int) -> Settings:
+    """`mlp` is an estimator, with the user's settings as its attributes."""
+    solver, rows = solver_of(mlp), survey.rows
+    _check_combination(mlp, solver, survey)
+    sizes = survey.inputs, *_hidden_sizes(mlp.hidden_layer_sizes, survey), survey.outputs
+    batch_size = _batch_size(mlp, solver, rows)
+    steps = -(-rows // batch_size)  # in an epoch
+    momentum = _or(mlp.momentum, 0.9 if solver in MINI_BATCH else 0.0)
+    momentum = settings.real("momentum", momentum, below=1)
+    precision = mlp.precision if solver in MINI_BATCH and survey.classifies else _or(mlp.precision, "float32")
+    rate = _or(mlp.learning_rate, _rate(mlp, solver, sizes, survey, batch_size, momentum))
+    decay = _or(mlp.rate_decay, "linear" if mlp.solver == "auto" and solver == "adam" else "none")
+    return Settings(
+        sizes=sizes,
+        activation=settings.choice("activation", mlp.activation, list(ACTIVATIONS)),
+        output=settings.choice("output", mlp.output, ("softmax" if survey.classifies else "linear", "logistic")),
+        solver=solver,
+        epochs=settings.whole("epochs", _or(mlp.epochs, _epochs(solver, rows, steps)), least=0),
+        batch_size=batch_size,
+        learning_rate=settings.real("learning_rate", rate),
+        rate_decay=settings.choice("rate_decay", decay, ("auto", "none", "linear")),
+        momentum=momentum,
+        weight_cost=settings.real("weight_cost", _or(mlp.weight_cost, _weight_cost(mlp, solver, survey))),
+        dropout=settings.real("dropout", _or(mlp.dropout, 0.0), below=1),
+        input_dropout=settings.real("input_dropout", mlp.input_dropout, below=1),
+        early_stopping=settings.flag("early_stopping", mlp.early_stopping),
+        patience=settings.whole("patience", _or(mlp.patience, max(10, 100 // steps))),
+        stop_at=mlp.stop_at
+        if mlp.stop_at in (None, "learned")
+        else settings.real("stop_at", mlp.stop_at, least=-math.inf),
+        shuffle=settings.flag("shuffle", mlp.shuffle),
+        gradient=_gradient(mlp),
+        precision=Hardware(mlp.device, mlp.threads).precision(precision, batch_size, count_values(sizes)),
+        seed=seed,
+    )
+
+
+def _or(value: Any, automatic: Any) -> Any:
+    return automatic if isinstance(value, str) and value == "auto" else value
+
+
+def _gradient(mlp: Any) -> str:
+    gradient = settings.choice("gradient", mlp.gradient, ("auto", "backpropagation", "differences"))
+    return str(_or(gradient, "backpropagation" if mlp.loss is None else "differences"))
+
+
+def _check_combination(mlp: Any, solver: str, survey: Survey) -> None:
+    """A setting that the solver would ignore is refused."""
+    if mlp.loss is not None and not callable(mlp.loss):
+        raise InputError(
+            f"loss must be None or a function of the targets and the outputs, not {mlp.loss!r}. A model file keeps "
+            "only a function's name. For the papers' squared error, use output='logistic'."
+        )
+    if mlp.loss is not None and _gradient(mlp) != "differences":
+        raise InputError("A loss of your own cannot be back-propagated. Use gradient='differences'.")
+    if mlp.stop_at == "learned" and not survey.classifies:
+        raise InputError("stop_at='learned' is for classes. Give a regressor the loss to stop at.")
+    needs = {
+        "A gradient by finite differences": (_gradient(mlp) == "differences", tuple(BATCH_RULES)),
+        "Dropout": (_or(mlp.dropout, 0) or mlp.input_dropout, MINI_BATCH),
+        "A batch size": (_or(mlp.batch_size, None) is not None, MINI_BATCH),
+        f"The device {mlp.device!r}": (mlp.device not in FUSED_DEVICES, MINI_BATCH),
+        "bfloat16": (mlp.precision == "bfloat16", MINI_BATCH),
+        "Momentum": (_or(mlp.momentum, 0), ("online", *MINI_BATCH, "steepest")),
+        "A decaying rate": (mlp.rate_decay == "linear", ("online", *MINI_BATCH, "steepest", "quickprop")),
+    }
+    for what, (is_asked, solvers) in needs.items():
+        if is_asked and solver not in solvers:
+            raise InputError(f"{what} needs the solver {', '.join(solvers[:-1])} or {solvers[-1]}, not {solver}.")
+
+
+def _hidden_sizes(given: Any, survey: Survey) -> list[int]:
+    given = _or(given, (128,) if survey.rows < 2000 else (128, 128) if survey.inputs < 200 else (512, 128))
+    sizes = list(given) if isinstance(given, list | tuple | range | np.ndarray) else [given]
+    settings.whole("The number of hidden layers", len(sizes), least=0, most=MOST_LAYERS)
+    return [settings.whole("A hidden layer's size", size) for size in sizes]
+
+
+def _batch_size(mlp: Any, solver: str, rows: int) -> int:
+    if solver not in MINI_BATCH:
+        return 1 if solver == "online" else rows
+    automatic = rows if rows <= ONE_BATCH else 32 if rows < 2000 else 64 if rows < 20_000 else 128
+    return min(rows, settings.whole("batch_size", _or(mlp.batch_size, automatic)))
+
+
+def _epochs(solver: str, rows: int, steps: int) -> int:
+    if solver in BATCH_RULES:
+        return 2000 if solver == "steepest" else 500
+    wanted = 100_000 if solver == "online" else 1500
+    return max(-(-wanted // steps), min(100, max(5, 1_500_000 // rows)))
+
+
+def _rate(mlp: Any, solver: str, sizes: tuple[int, ...], survey: Survey, batch_size: int, momentum: float) -> float:
+    if solver in ("adam", "rprop"):
+        return 0.1 if solver == "rprop" else 0.003 if max(sizes) <= 256 else 0.001
+    # A step changes a unit's sum by the rate times the squared length of its inputs, which bounds a stable rate.
+    length = 1 + survey.squared_length
+    if mlp.activation == "logistic" and len(sizes) > 2:
+        length = length / 16 + max(sizes[1:-1]) / 4
+    flatness = 8 if mlp.output == "logistic" else 2 if survey.classifies else 0.5
+    rate = 0.25 * flatness * (1 - momentum) * min(batch_size, 16) / max(length, 4)
+    return float(f"{rate:.2g}")
+
+
+def _weight_cost(mlp: Any, solver: str, survey: Survey) -> float:
+    if solver == "quickprop":
+        return 1e-4 / survey.rows  # Fahlman's, who sums the slopes
+    return float(f"{0.3 / survey.rows:.2g}") if mlp.solver == "auto" and mlp.loss is None else 0.0

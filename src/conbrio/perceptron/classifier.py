@@ -1,0 +1,151 @@
+"""A perceptron whose targets are classes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
+
+import numpy as np
+import scipy.sparse
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.validation import check_array, column_or_1d
+
+from conbrio.core import settings
+from conbrio.core.errors import InputError, as_input_errors
+from conbrio.core.memory import Array, Floats, check_fits
+from conbrio.core.model_file import Step
+from conbrio.core.phrases import listed
+from conbrio.dense.operations import LOGISTIC, SOFTMAX, Criterion
+from conbrio.parallel.team import Team
+from conbrio.perceptron.estimator import Perceptron
+from conbrio.perceptron.patterns import Patterns, checked_weights
+from conbrio.perceptron.scaling import Scaling
+from conbrio.training.validation import undone_if_refused
+
+
+@dataclass(eq=False, repr=False)
+class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
+    __doc__ = f"""{Perceptron.__doc__}
+    Classes
+    -------
+    `y` holds labels of any kind, or a column of 0 and 1 for each of several labels that a row may have. Two classes
+    share one output unit. `class_weight` is "balanced", or maps classes to the weights of their rows. `classes_` lists
+    the classes in the order of `predict_proba`.
+    """
+
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = field(default=None, kw_only=True)
+
+    @undone_if_refused
+    def partial_fit(
+        self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None, *, team: Team | None = None
+    ) -> Self:
+        """Train for one more epoch on `X`. The first call needs all the `classes`, unless its `y` has them all."""
+        is_new = not self.__sklearn_is_fitted__()
+        if self.class_weight == "balanced":
+            raise InputError("partial_fit cannot know the balance of the classes. Give class_weight as a dict.")
+        if classes is not None and is_new:
+            self.classes_, self.multilabel_ = np.unique(classes), np.ndim(y) == 2 and np.shape(y)[1] > 1
+        elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+            raise InputError(f"classes has changed since the first call, when it was {listed(self.classes_.tolist())}.")
+        return self._partial_fit(X, y, sample_weight, team or Team(), reset=is_new and classes is None)
+
+    def predict(self, X: Any) -> Array:
+        outputs = self._outputs(X)
+        if self.multilabel_:
+            return (outputs > 0.5).astype(int)
+        return np.asarray(self.classes_[outputs.argmax(axis=1) if outputs.shape[1] > 1 else (outputs[:, 0] > 0.5) * 1])
+
+    def predict_proba(self, X: Any) -> Floats:
+        """A column for each class. Logistic outputs are divided by their sum."""
+        outputs = self._outputs(X)
+        if outputs.shape[1] == 1:
+            return np.hstack([1 - outputs, outputs])
+        if self.settings_["output"] == "logistic" and not self.multilabel_:
+            outputs /= outputs.sum(axis=1, keepdims=True)
+        return outputs
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def to_step(self, name: str | None = None) -> Step:
+        step = super().to_step(name)
+        if isinstance(self.class_weight, Mapping):  # JSON would turn the keys into text
+            step.settings["class_weight"] = list(self.class_weight.items())
+        return step
+
+    def _restore(self, fitted: dict[str, Any]) -> None:
+        super()._restore(fitted)
+        if isinstance(self.class_weight, tuple):
+            self.class_weight = dict(self.class_weight)
+
+    def _patterns(self, inputs: Array, y: Any, sample_weight: Any, reset: bool) -> Patterns:
+        labels = _checked_labels(y)
+        if reset:
+            self.multilabel_ = labels.ndim == 2
+            self.classes_ = np.arange(labels.shape[1]) if self.multilabel_ else np.unique(labels)
+        if len(self.classes_) < 2:
+            raise InputError("y holds only one class, so there is nothing to tell apart.")
+        if labels.shape[1:] != ((len(self.classes_),) if self.multilabel_ else ()):
+            raise InputError("y has another number of columns than the first y had.")
+        if self.multilabel_:
+            if self.class_weight is not None:
+                raise InputError("class_weight is for rows that have one class each. Use sample_weight.")
+            return Patterns.of(inputs, labels.astype(np.float32), sample_weight)
+        codes, weights = self._codes(labels), checked_weights(sample_weight, len(labels))
+        if self.class_weight is not None:
+            weights = weights * self._class_weights(np.bincount(codes, weights, len(self.classes_)))[codes]
+        check_fits(4 * len(codes) * len(self.classes_), f"The targets for {len(self.classes_):,} classes")
+        columns = np.arange(len(self.classes_)) if len(self.classes_) > 2 else np.ones(1)
+        return Patterns.of(inputs, (codes[:, None] == columns).astype(np.float32), weights)
+
+    def _codes(self, labels: Array) -> Array:
+        known = np.isin(labels.astype(str) if labels.dtype == object else labels, self.classes_.tolist())
+        if not known.all():
+            raise InputError(
+                f"y has the class {labels[~known].tolist()[0]!r}, but the classes are {listed(self.classes_.tolist())}."
+                " Every class must be in the training rows, or in `classes` at the first partial_fit."
+            )
+        return np.searchsorted(self.classes_, labels)
+
+    def _class_weights(self, totals: Array) -> Array:
+        if self.class_weight == "balanced":
+            return np.divide(1, totals, out=np.zeros(len(totals)), where=totals > 0)
+        if not isinstance(self.class_weight, Mapping):
+            raise InputError(f"class_weight must be None, 'balanced' or a dict, not {self.class_weight!r}.")
+        classes = self.classes_.tolist()
+        if unknown := [name for name in self.class_weight if name not in classes]:
+            raise InputError(f"class_weight names {unknown[0]!r}, but the classes are {listed(classes)}.")
+        return np.array([settings.real("A class's weight", self.class_weight.get(name, 1)) for name in classes])
+
+    def _criterion(self, output: str) -> Criterion:
+        exclusive, squared = len(self.classes_) > 2 and not self.multilabel_, output == "logistic"
+        return Criterion(SOFTMAX if exclusive and not squared else LOGISTIC, squared, exclusive)
+
+    def _target_scaling(self, targets: Array) -> Scaling:
+        return Scaling.none()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+def _checked_labels(y: Any) -> Array:
+    """A label for each row, or a table of 0 and 1."""
+    if y is None:
+        raise InputError("A classifier requires y to be passed, but the target y is None.")
+    if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU":
+        return y
+    with as_input_errors():
+        labels: Array = check_array(
+            y.toarray() if scipy.sparse.issparse(y) else y, ensure_2d=False, dtype=None, input_name="y"
+        )
+        if labels.dtype == object and not all(isinstance(label, str) for label in labels.flat):
+            raise InputError(
+                "Unknown label type: y mixes text with numbers or gaps. Give every row a label of one kind."
+            )
+        check_classification_targets(labels)
+        return (
+            labels if type_of_target(labels) == "multilabel-indicator" else np.asarray(column_or_1d(labels, warn=True))
+        )

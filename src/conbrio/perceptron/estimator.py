@@ -1,0 +1,333 @@
+"""What the classifier and the regressor have in common: all but the meaning of their targets."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, asdict, dataclass, fields, replace
+from functools import partial
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+
+from conbrio.core import random, settings
+from conbrio.core.errors import InputError
+from conbrio.core.files import PathLike
+from conbrio.core.memory import Array, Floats, fingerprint
+from conbrio.core.model_file import Step
+from conbrio.core.phrases import counted
+from conbrio.core.saving import Saveable
+from conbrio.core.threads import thread_count
+from conbrio.dense.engines import FUSED_DEVICES, Hardware
+from conbrio.dense.operations import Criterion, Examples
+from conbrio.parallel.team import Team
+from conbrio.perceptron import choices, inference
+from conbrio.perceptron.choices import ACTIVATIONS, Settings, Survey
+from conbrio.perceptron.learner import Learner
+from conbrio.perceptron.lesson import Lesson, bound_loss
+from conbrio.perceptron.network import Network, count_values
+from conbrio.perceptron.patterns import Patterns, checked_inputs, largest_magnitude
+from conbrio.perceptron.scaling import Scaling
+from conbrio.perceptron.state import Start, State, carried_on, initial_state, resumed
+from conbrio.training import loop
+from conbrio.training.agreement import agree_on_settings
+from conbrio.training.checkpoint import Checkpoint, open_checkpoint
+from conbrio.training.progress import Progress
+from conbrio.training.validation import undone_if_refused
+
+Auto = Literal["auto"]
+
+TAME = 10.0  # inputs within this of 0 can be learned from as they are
+MANY_COLUMNS = 100  # so many tame columns are taken for pixels or the like, which share one scale
+FLAT_SPOT = 0.1
+STREAMED_ROWS = 60_000  # what partial_fit's choices assume
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False, repr=False)
+class Perceptron(BaseEstimator, Saveable, ABC):  # type: ignore[misc]
+    """A multilayer perceptron.
+
+    Parameters
+    ----------
+    hidden_layer_sizes : the units of each hidden layer, from the bottom.
+    activation : of the hidden units: "relu", "tanh" or "logistic".
+    output : "logistic" gives the papers' output units, with squared error.
+    solver : "online" updates after every pattern; "sgd" and "adam" after each mini-batch; and "steepest", "rprop" and
+        "quickprop" after each epoch. "auto" is Adam with a falling rate, a weight cost and standardised inputs.
+    learning_rate : times the mean slope of a step's patterns. For RPROP, the first step size.
+    rate_decay : "none", or "linear" to let the rate fall to 0 over the epochs.
+    momentum : the share of a step that is carried on. For Adam, the first beta.
+    weight_cost : the pull of each weight towards 0.
+    dropout, input_dropout : the chance that a hidden unit, or an input, is silenced for a pattern.
+    early_stopping : hold `validation_fraction` of the rows out, unless `fit` is given some. Stop after `patience`
+        epochs with no gain on them, and keep the best weights.
+    stop_at : stop when the training loss is this low; or, if "learned", when every row gets its class.
+    standardize : whether to centre and scale each column. "auto" does where values exceed 10, and also for the
+        automatic solver on fewer than 100 columns.
+    loss : a function `loss(targets, outputs)` to minimise instead of the usual one.
+    gradient : "backpropagation", or "differences", which a `loss` needs.
+    precision : of the mini-batch solvers' products: "float32" or "bfloat16".
+
+    Attributes
+    ----------
+    coefs_, intercepts_ : each layer's weights, as (inputs, units), and its biases. They are views of `weights_`.
+    sizes_ : the units of every layer, from the inputs on.
+    loss_curve_, validation_loss_curve_ : the mean loss in each epoch, without the weight cost.
+    n_epochs_, best_epoch_ : the epochs that ran, and the one whose weights were kept.
+    seconds_, mcups_ : the time in training, and the millions of weights times patterns a second.
+    settings_ : the settings in force, with every "auto" decided.
+    """
+
+    hidden_layer_sizes: Sequence[int] | int | Auto = "auto"
+    _: KW_ONLY
+    activation: str = "relu"
+    output: str = "softmax"
+    solver: str = "auto"
+    epochs: int | Auto = "auto"
+    batch_size: int | Auto = "auto"
+    learning_rate: float | Auto = "auto"
+    rate_decay: str = "auto"
+    momentum: float | Auto = "auto"
+    weight_cost: float | Auto = "auto"
+    dropout: float = 0.0
+    input_dropout: float = 0.0
+    early_stopping: bool = False
+    validation_fraction: float = 0.1
+    patience: int | Auto = "auto"
+    stop_at: float | Literal["learned"] | None = None
+    standardize: bool | Auto = "auto"
+    shuffle: bool = True
+    loss: Callable[..., float] | None = None
+    gradient: str = "auto"
+    precision: str = "auto"
+    device: str = "auto"
+    threads: int | None = None
+    random_state: random.Seed = None
+    verbose: bool = False
+
+    @abstractmethod
+    def _patterns(self, inputs: Array, y: Any, sample_weight: Any, reset: bool) -> Patterns:
+        """With `reset`, take the meaning of the output units from `y`."""
+
+    @abstractmethod
+    def _criterion(self, output: str) -> Criterion: ...
+
+    @abstractmethod
+    def _target_scaling(self, targets: Array) -> Scaling: ...
+
+    @property
+    def _classifies(self) -> bool:
+        return isinstance(self, ClassifierMixin)
+
+    @undone_if_refused
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        validation: tuple[Any, Any] | None = None,
+        start: Start = (),
+        team: Team | None = None,
+        checkpoint: PathLike | Checkpoint | None = None,
+        resume: bool = False,
+    ) -> Self:
+        """Learn `y` from `X`.
+
+        `validation` is an (X, y) pair to measure after each epoch. `start` gives the lowest layers' first weights, as
+        pairs of weights (inputs, units) and biases.
+
+        With a `team`, every member passes all the data and ends with the same net. With `checkpoint`, that model file
+        is written every few seconds and when the run is interrupted. With `resume` too, training goes on from it, if it
+        exists, to the same arrays as an unbroken run.
+        """
+        team = team or Team()
+        store, earlier = open_checkpoint(checkpoint, resume, type(self), team)
+        seed = earlier.seed_ if earlier and self.random_state is None else None
+        plan, state, lesson = self.begin(X, y, sample_weight, validation, start, team, seed)
+        self.data_digest_ = lesson.digest() if store or team.size > 1 else None
+        self._agree(team, {"the data": self.data_digest_})
+        if earlier:
+            if earlier.data_digest_ != self.data_digest_:
+                raise InputError("Cannot resume: the saved run was not made with a checkpoint on this data.")
+            state = earlier._state()
+            plan = resumed(state, Settings(**earlier.settings_), plan, self.precision == "auto")
+        return self._train(plan, state, lesson, team, store)
+
+    def begin(
+        self, X: Any, y: Any, sample_weight: Any, validation: Any, start: Start, team: Team, seed: int | None = None
+    ) -> tuple[Settings, State, Lesson]:
+        """All that comes before the first epoch."""
+        self.check_settings()
+        self.seed_: int = team.on_lead(lambda: random.settle_seed(self.random_state)) if seed is None else seed
+        inputs = checked_inputs(self, X, reset=True)
+        peak, patterns = largest_magnitude(inputs, "X"), self._patterns(inputs, y, sample_weight, reset=True)
+        held_out = None
+        if validation is not None:
+            held_out = self._held_out(validation)
+        elif self.early_stopping:
+            patterns, held_out = patterns.split(self.validation_fraction, self._classifies, self.seed_)
+        rows = len(patterns.inputs)
+        if rows <= choices.ONE_BATCH and choices.takes_one_batch(self, rows) and self.loss is None:
+            patterns = patterns.merged()  # so a weight of 2 and a repeated row give the same bits
+
+        is_worthwhile = peak > TAME or (self.solver == "auto" and inputs.shape[1] < MANY_COLUMNS)
+        standardizes = is_worthwhile and not start if self.standardize == "auto" else self.standardize
+        self._keep_scalings(
+            Scaling.standard(patterns.inputs) if standardizes else Scaling.none(),
+            self._target_scaling(patterns.targets),
+        )
+        lesson = self._lesson(patterns, held_out)
+        plan = self._decide(lesson.training, len(patterns.inputs), team)
+        return plan, initial_state(plan, lesson.criterion, team.neighbours, start), lesson
+
+    def check_settings(self) -> None:
+        """Raise now whatever `fit` would raise about the settings."""
+        choices.decide(self, Survey(1, 1, 1, 1.0, self._classifies), 0)
+        settings.real("validation_fraction", self.validation_fraction, below=1)
+        if self.standardize != "auto":
+            settings.flag("standardize", self.standardize)
+
+    def keep(self, plan: Settings, state: State) -> None:
+        """Take on the outcome of training."""
+        self.__dict__.update({f"{name}_": value for name, value in vars(state).items()})
+        self.settings_ = asdict(plan)
+        self.sizes_: tuple[int, ...] = plan.sizes
+        self.weights_: Floats = state.weights
+        self.n_epochs_ = len(state.loss_curve)
+        self.best_epoch_ = state.best_epoch or self.n_epochs_
+        self.mcups_ = count_values(plan.sizes) * state.n_patterns / state.seconds / 1e6 if state.seconds else 0.0
+
+    @property
+    def coefs_(self) -> list[Floats]:
+        return [weights.T for weights, _ in self._network().layers()]
+
+    @property
+    def intercepts_(self) -> list[Floats]:
+        return [biases for _, biases in self._network().layers()]
+
+    def to_step(self, name: str | None = None) -> Step:
+        step = super().to_step(name)
+        if callable(self.loss):
+            step.settings["loss"] = getattr(self.loss, "__name__", "a function")
+        return step
+
+    def _partial_fit(self, X: Any, y: Any, sample_weight: Any, team: Team, reset: bool) -> Self:
+        self.check_settings()
+        is_new = not self.__sklearn_is_fitted__()
+        if self.early_stopping or self.rate_decay == "linear" or (is_new and self.standardize is True):
+            raise InputError("partial_fit sees only a part of the data, so it cannot stop early, decay or standardize.")
+        inputs = checked_inputs(self, X, reset=is_new)
+        largest_magnitude(inputs, "X")
+        patterns = self._patterns(inputs, y, sample_weight, reset)
+        if is_new:
+            self.seed_ = team.on_lead(lambda: random.settle_seed(self.random_state))
+            self._keep_scalings(Scaling.none(), Scaling.none())
+        lesson, self.data_digest_ = self._lesson(patterns, None), None
+        plan = self._decide(lesson.training, STREAMED_ROWS, team)
+        if is_new:
+            state = initial_state(plan, lesson.criterion, team.neighbours)
+        else:
+            automatic = {name for name, value in self.get_params().items() if str(value) == "auto"}
+            plan, state = carried_on(self._state(), Settings(**self.settings_), plan, automatic)
+        if team.size > 1:
+            self._agree(team, {"the data": lesson.digest(), "the weights": fingerprint(state.last_weights)})
+        batch_size = len(patterns.inputs) if plan.solver in choices.BATCH_RULES else plan.batch_size
+        plan = replace(plan, epochs=len(state.loss_curve) + 1, rate_decay="none", batch_size=batch_size)
+        return self._train(plan, state, lesson, team, None)
+
+    def _train(self, plan: Settings, state: State, lesson: Lesson, team: Team, store: Checkpoint | None) -> Self:
+        learner = Learner(plan, state, lesson, Hardware(self.device, self.threads, team.neighbours), team)
+
+        def keep() -> None:
+            self.keep(plan, learner.state())
+            if store:
+                store.write(self.to_step())
+
+        work = (plan.epochs - len(state.loss_curve)) * len(lesson.training.inputs) - state.epoch_rows
+        name = f"{'-'.join(map(str, plan.sizes))}, {plan.solver}: "
+        with Progress(work, self.verbose and team.is_lead) as progress:
+            loop.run(learner, team, progress, name, keep, store.is_due if store else lambda: False)
+            kept = f", keeping epoch {self.best_epoch_}" * plan.early_stopping
+            progress.say(
+                f"{name}{counted(self.n_epochs_, 'epoch')} at rate {plan.learning_rate:g} in "
+                f"{self._state().seconds:.2g} s ({self.mcups_:,.0f} MCUPS){kept}"
+            )
+        # Too high a rate often kills every unit, with no infinity to show for it.
+        is_judged = team.is_lead and self.n_epochs_ - len(state.loss_curve) >= 10 and self.loss is None
+        if is_judged and 1e-6 < 0.99 * lesson.loss_of_guessing() < self._state().loss_curve[-1]:
+            log.warning("The net has learned no more than always guessing. Try another rate, or more epochs.")
+        return self
+
+    def _agree(self, team: Team, facts: dict[str, object]) -> None:
+        agree_on_settings(self, team, {"using the CPU's kernels": self.device in FUSED_DEVICES} | facts)
+
+    def _decide(self, examples: Examples, rows: int, team: Team) -> Settings:
+        """Where the members' CPUs differ, bfloat16 is automatic only if it suits them all."""
+        some = examples.inputs[:: -(-len(examples.inputs) // 100)]
+        length = float(np.square(some, dtype=np.float64).sum()) / len(some)
+        survey = Survey(rows, some.shape[1], examples.targets.shape[1], length, self._classifies)
+        return min(
+            team.collect(choices.decide(self, survey, self.seed_)), key=lambda plan: plan.precision == "bfloat16"
+        )
+
+    def _held_out(self, validation: Any) -> Patterns:
+        if not isinstance(validation, tuple | list) or len(validation) != 2:
+            raise InputError("validation must be a pair, (X, y).")
+        inputs = checked_inputs(self, validation[0], reset=False)
+        largest_magnitude(inputs, "The validation X")
+        return self._patterns(inputs, validation[1], None, reset=False)
+
+    def _lesson(self, training: Patterns, held_out: Patterns | None) -> Lesson:
+        scalings, criterion = self._scalings(), self._criterion(self.output)
+        if self.solver == "quickprop":
+            criterion = criterion._replace(flat_spot=FLAT_SPOT)
+        own_loss = partial(bound_loss, self.loss, scalings[1]) if self.loss else None
+        return Lesson(
+            training.examples(*scalings), held_out.examples(*scalings) if held_out else None, criterion, own_loss
+        )
+
+    def _keep_scalings(self, inputs: Scaling, targets: Scaling) -> None:
+        (self.input_centre_, self.input_factor_), (self.target_centre_, self.target_factor_) = inputs, targets
+
+    def _scalings(self) -> tuple[Scaling, Scaling]:
+        return Scaling(self.input_centre_, self.input_factor_), Scaling(self.target_centre_, self.target_factor_)
+
+    def _outputs(self, X: Any) -> Floats:
+        network = self._network()
+        inputs = checked_inputs(self, X, reset=False)
+        threads = thread_count(self.threads) if len(inputs) > 32 else 1
+        return inference.outputs(network, inputs, self._scalings()[0], threads)
+
+    def _network(self) -> Network:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        criterion = self._criterion(self.settings_["output"])
+        return Network.of(self.sizes_, self.weights_, ACTIVATIONS[self.settings_["activation"]], criterion)
+
+    def _state(self) -> State:
+        state = State(**{field.name: getattr(self, f"{field.name}_") for field in fields(State)})
+        return state if len(state.best_weights) else replace(state, best_epoch=0)
+
+    def _fitted(self) -> dict[str, Any]:
+        """`weights_` is one of two other arrays."""
+        return {name: value for name, value in super()._fitted().items() if name != "weights_"}
+
+    def _restore(self, fitted: dict[str, Any]) -> None:
+        super()._restore(fitted)
+        plan, state = Settings(**self.settings_), self._state()
+        self.keep(plan, state)
+        lengths = {len(array) for array in self._scalings()[0]}
+        if not state.fits(plan) or self.n_features_in_ != plan.sizes[0] or lengths not in ({0}, {plan.sizes[0]}):
+            raise ValueError("its arrays do not fit its layers")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "weights_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

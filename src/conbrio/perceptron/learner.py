@@ -1,0 +1,175 @@
+"""A perceptron's training: epochs, the learning curves, and when to stop."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from conbrio.core import random
+from conbrio.core.compilation import clock
+from conbrio.core.errors import DivergenceError
+from conbrio.core.memory import Array, Floats
+from conbrio.core.threads import thread_count
+from conbrio.dense.engines import Hardware
+from conbrio.dense.operations import Pace
+from conbrio.parallel.team import Team
+from conbrio.perceptron.batch import Batch
+from conbrio.perceptron.choices import BATCH_RULES, Settings
+from conbrio.perceptron.differences import Differences, usual_loss
+from conbrio.perceptron.lesson import Gauge, Lesson
+from conbrio.perceptron.mini_batch import MiniBatch
+from conbrio.perceptron.network import Network
+from conbrio.perceptron.online import Online
+from conbrio.perceptron.shuffling import Orders
+from conbrio.perceptron.solver import Course, Solver
+from conbrio.perceptron.state import State, network_of
+from conbrio.perceptron.streams import Stream
+
+MOST_ORDER = 1 << 18  # patterns in a course of several epochs
+DIVERGED = 1e9
+
+
+class Learner:
+    def __init__(self, settings: Settings, state: State, lesson: Lesson, hardware: Hardware, team: Team) -> None:
+        self._settings, self._state, self._team, self._rows = (
+            settings,
+            replace(state),
+            team,
+            len(lesson.training.inputs),
+        )
+        self._losses, self._validation_losses = state.loss_curve.tolist(), state.validation_loss_curve.tolist()
+        self._steps = -(-self._rows // settings.batch_size)  # in an epoch
+        self._stride = 1  # how many epochs to take before looking for the one that met `stop_at`
+        self._orders = Orders(0 if settings.solver in BATCH_RULES else self._rows, settings.seed, settings.shuffle)
+        self.rate = settings.learning_rate
+
+        network = network_of(settings, state.last_weights, lesson.criterion)
+        threads = thread_count(hardware.threads, hardware.neighbours)
+        self._on_training = Gauge(lesson, lesson.training, network, threads) if settings.stop_at is not None else None
+        self._on_validation = Gauge(lesson, lesson.validation, network, threads) if lesson.validation else None
+        self.solver = _solver(settings, network, lesson, hardware, team)
+        self.solver.load(state.last_weights, state.memory)
+
+    @property
+    def epoch(self) -> int:
+        """The number of finished epochs."""
+        return len(self._losses)
+
+    @property
+    def finished(self) -> bool:
+        return self._state.stopped or self.epoch >= self._settings.epochs
+
+    @property
+    def status(self) -> str:
+        losses = zip(("loss", "held out"), (self._losses, self._validation_losses), strict=True)
+        epoch = f"epoch {min(self.epoch + 1, self._settings.epochs)}/{self._settings.epochs}"
+        return ", ".join([epoch, *(f"{name} {curve[-1]:.4g}" for name, curve in losses if curve)])
+
+    def advance(self, steps: int) -> tuple[int, float]:
+        state, started = self._state, clock()
+        steps_before, patterns_before = state.n_steps, state.n_patterns
+        epochs = 0 if state.epoch_rows else min(steps // self._steps, self._settings.epochs - self.epoch)
+        if epochs > 1 and not self._on_validation:
+            self._take_epochs(min(epochs, max(1, MOST_ORDER // self._rows)))
+        else:
+            self._take_steps(steps)
+        state.seconds += clock() - started
+        return state.n_steps - steps_before, state.n_patterns - patterns_before
+
+    def state(self) -> State:
+        weights = self.weights()
+        if not np.abs(weights).max() < DIVERGED:
+            raise self._divergence()
+        state = replace(self._state, last_weights=weights, memory=self.solver.memory())
+        state.loss_curve, state.validation_loss_curve = np.array(self._losses), np.array(self._validation_losses)
+        return state
+
+    def weights(self) -> Floats:
+        network = self.solver.network()
+        return network.compact(network.values)
+
+    def _take_steps(self, steps: int) -> None:
+        """Within one epoch."""
+        state = self._state
+        rows, totals = (
+            min(steps * self._settings.batch_size, self._rows - state.epoch_rows),
+            state.epoch_totals[None].copy(),
+        )
+        self._train(self._orders.of(self.epoch, 1)[:, state.epoch_rows :][:, :rows], totals)
+        state.n_steps, state.n_patterns = state.n_steps + -(-rows // self._settings.batch_size), state.n_patterns + rows
+        state.epoch_rows, state.epoch_totals = state.epoch_rows + rows, totals[0]
+        if state.epoch_rows == self._rows:
+            state.epoch_rows, state.epoch_totals = 0, np.zeros(2)
+            self._end_epochs(totals)
+
+    def _take_epochs(self, epochs: int) -> None:
+        """Small epochs run many at a time. If one of them may have met `stop_at`, they are run again up to that one."""
+        before = None
+        if self._on_training:
+            epochs, self._stride = min(epochs, self._stride), min(2 * self._stride, MOST_ORDER)
+            before = (self.weights(), self.solver.memory()) if epochs > 1 else None
+        orders, totals = self._orders.of(self.epoch, epochs), np.zeros((epochs, 2))
+        self._train(orders, totals)
+        if before and (may_stop := self._may_stop(totals[:-1])).any():
+            epochs, self._stride = int(may_stop.argmax()) + 1, 1
+            totals = np.zeros((epochs, 2))
+            self.solver.load(*before)
+            self._train(orders[:epochs], totals)
+        self._state.n_steps += epochs * self._steps
+        self._state.n_patterns += epochs * self._rows
+        self._end_epochs(totals)
+
+    def _train(self, order: Array, totals: Array) -> None:
+        s = self._settings
+        decay = 1 / (s.epochs * self._steps) if s.rate_decay == "linear" else 0.0
+        self.solver.train(Course(order, self._state.n_steps, Pace(self.rate, s.momentum, s.weight_cost), decay, totals))
+
+    def _end_epochs(self, totals: Array) -> None:
+        state, s, losses = self._state, self._settings, totals[:, 0] / self._rows
+        sound = np.abs(losses) < (math.inf if s.gradient == "differences" else DIVERGED)
+        self._losses += losses[: len(losses) if sound.all() else sound.argmin()].tolist()
+        if not sound.all():
+            raise self._divergence()
+        if self._on_validation:
+            loss, _ = self._measure(self._on_validation)
+            is_best = not state.best_epoch or loss < self._validation_losses[state.best_epoch - 1]
+            self._validation_losses.append(loss)
+            if s.early_stopping and is_best:
+                state.best_weights, state.best_epoch = self.weights(), self.epoch
+            state.stopped = s.early_stopping and self.epoch - state.best_epoch >= s.patience
+        if self._on_training and self._may_stop(totals[-1:])[0]:
+            loss, misses = self._measure(self._on_training)
+            state.stopped |= bool(self._may_stop(np.array([[loss * self._rows, misses]]))[0])
+
+    def _may_stop(self, totals: Array) -> Array:
+        """An epoch's totals are gathered while the weights move, so a fresh measure has to confirm this."""
+        stop_at = self._settings.stop_at
+        return np.asarray(totals[:, 0] / self._rows <= stop_at if isinstance(stop_at, float) else totals[:, 1] == 0)
+
+    def _measure(self, gauge: Gauge) -> tuple[float, float]:
+        """By the lead alone, so that no difference in rounding can part the members."""
+        network = self.solver.network()
+        return self._team.on_lead(lambda: gauge(network))
+
+    def _divergence(self) -> DivergenceError:
+        cause = "Scale the inputs, or lower" if self._settings.gradient != "differences" else "Check the loss, or lower"
+        return DivergenceError(
+            f"Learning diverged in epoch {self.epoch + 1}. {cause} the learning rate ({self.rate:g})."
+        )
+
+
+def _solver(settings: Settings, network: Network, lesson: Lesson, hardware: Hardware, team: Team) -> Solver:
+    examples, threads = lesson.training, thread_count(hardware.threads, hardware.neighbours)
+    if settings.solver == "online":
+        return Online(network, examples, threads, team)
+    if settings.solver in BATCH_RULES:
+        differences = None
+        if settings.gradient == "differences":
+            loss = lesson.own_loss(examples) if lesson.own_loss else usual_loss(lesson.criterion, examples)
+            differences = Differences(examples.inputs, loss)
+        return Batch(network, examples, BATCH_RULES[settings.solver], differences, threads, team)
+    engine = hardware.engine(settings.precision, -(-settings.batch_size // team.size), len(network.values))
+    dropouts = [settings.input_dropout, *[settings.dropout] * (len(settings.sizes) - 2)]
+    return MiniBatch(
+        network, examples, settings.batch_size, dropouts, random.key(settings.seed, Stream.DROPOUT), engine, team
+    )

@@ -1,0 +1,58 @@
+"""What a perceptron learns from, and how it is measured."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from conbrio.core.memory import fingerprint
+from conbrio.dense.operations import Criterion, Examples
+from conbrio.perceptron import inference
+from conbrio.perceptron.differences import Loss, usual_loss
+from conbrio.perceptron.network import Network
+from conbrio.perceptron.scaling import Scaling
+
+
+class Lesson(NamedTuple):
+    training: Examples
+    validation: Examples | None
+    criterion: Criterion
+    own_loss: Callable[[Examples], Loss] | None  # the user's, for given examples
+
+    def digest(self) -> str:
+        return "; ".join(map(fingerprint, (*self.training, *(self.validation or ()))))
+
+    def loss_of_guessing(self) -> float:
+        """The usual loss of always giving the mean target, from a sample of the rows."""
+        some = Examples(*(array[:: -(-len(array) // 10_000)] for array in self.training))
+        guess = np.average(some.targets, axis=0, weights=some.weights)
+        return usual_loss(self.criterion, some)(np.broadcast_to(guess, some.targets.shape))
+
+
+def bound_loss(loss: Callable[..., float], scaling: Scaling, examples: Examples) -> Loss:
+    """The user's function sees the user's units, and a single output as a vector."""
+    columns = 0 if examples.targets.shape[1] == 1 else slice(None)
+    targets = scaling.undo(examples.targets)[:, columns]
+    options = {"sample_weight": examples.weights} if np.ptp(examples.weights) else {}
+    return lambda outputs: float(loss(targets, scaling.undo(outputs)[:, columns], **options))
+
+
+class Gauge:
+    """Measures nets on a set of examples."""
+
+    def __init__(self, lesson: Lesson, examples: Examples, network: Network, threads: int) -> None:
+        self._examiner, self._inputs, self._threads = (
+            inference.Examiner(network, examples, threads),
+            examples.inputs,
+            threads,
+        )
+        self._loss = lesson.own_loss(examples) if lesson.own_loss else None
+
+    def __call__(self, network: Network) -> tuple[float, float]:
+        """The loss, and the number of outputs that give a wrong class."""
+        loss, misses = self._examiner.measure(network)
+        if self._loss:
+            loss = self._loss(
+                inference.outputs(network, self._inputs, Scaling.none(), self._threads).astype(np.float64)
+            )
+        return loss, misses

@@ -1,0 +1,231 @@
+"""Neuron-parallel on-line back-propagation, as on MUSIC (Müller, Kocheisen and Gunzinger 1993, section 2).
+
+Each member owns a range of every hidden layer's neurons, with the weights into them, and the output weights that leave
+its neurons of the top hidden layer. A pattern takes some turns. In each, a member reads what all posted in the last
+turn, computes, and posts:
+
+    upwards     its neurons' activities, or at the top its part of the output units' sums
+    downwards   its part of the errors of the layer below
+
+So weights never travel, and with one hidden layer there is one turn a pattern. Members are threads or ranks.
+"""
+
+from itertools import cycle
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from conbrio.core.compilation import inline, kernel
+from conbrio.core.lanes import load, load_part, store, window
+from conbrio.core.memory import Floats, zeros
+from conbrio.core.threads import Crew, Worker
+from conbrio.dense.operands import BLOCK, blocks
+from conbrio.dense.operations import Examples
+from conbrio.dense.outputs import judge_pattern
+from conbrio.parallel.data_block import DataBlock
+from conbrio.parallel.team import Team
+from conbrio.perceptron.network import BIASES, INPUTS, PLACE, STRIDE, Network, count_places, matrix
+from conbrio.perceptron.neurons import WIDTH, Span, Synapses, Update, add_biases, backward, forward, squash, steepen
+from conbrio.perceptron.solver import Course, pace_at
+
+TURN_WORK = 20_000  # the weights that a thread must get in a turn, to outweigh the meeting after it
+# A member's vectors. Patterns use the two of activities in turn, since a pending update needs the last pattern's.
+EVEN, ODD, ERRORS, SPARE = range(4)
+
+
+class Run(NamedTuple):
+    network: Network
+    velocities: Floats
+    examples: Examples
+    members: int
+
+
+@inline
+def take_turn(run: Run, course: Course, turn: int, member: int, own: Floats, inbox: Floats, outbox: Floats) -> None:
+    """Pattern i goes up in the last turns of round i, and down in the first turns of round i + 1."""
+    depth = len(run.network.layout) - 2  # of hidden layers
+    index, phase = divmod(turn, max(1, 2 * depth - 1))
+    layer = abs(phase - max(0, depth - 1))
+    if phase < max(1, depth):
+        if index > 0:
+            _take_errors(run, course, index - 1, layer, member, own, inbox)
+        if layer > 0:
+            rows, errors = _share(run, layer + 1, member), own[ERRORS, run.network.layout[layer + 1, PLACE] :]
+            backward(matrix(run.network, layer, run.network.values), rows, _whole(run, layer), errors, outbox)
+            return
+    _take_inputs(run, course, index, layer, own, inbox)
+    if depth > 0:
+        _go_up(run, course, index, layer, member, own, own[index % 2, run.network.layout[layer + 1, PLACE] :])
+    if layer >= depth - 1:
+        _go_up(run, course, index, depth, member, own, outbox)
+    else:
+        start, stop = _share(run, layer + 1, member)
+        _copy(own[index % 2, run.network.layout[layer + 1, PLACE] + start :], outbox, stop - start)
+
+
+@inline
+def _go_up(run: Run, course: Course, index: int, layer: int, member: int, own: Floats, sums: Floats) -> None:
+    network, layout = run.network, run.network.layout
+    place, above, biases = layout[layer, PLACE], layout[layer + 1, PLACE], layout[layer, BIASES]
+    weights, velocities = matrix(network, layer, network.values), matrix(network, layer, run.velocities)
+    synapses = Synapses(weights, network.values[biases:], velocities, run.velocities[biases:])
+    update = Update(
+        index > 0, own[1 - index % 2, place:], own[ERRORS, above:], pace_at(course, course.step + index - 1)
+    )
+    is_hidden = layer < len(layout) - 2
+    rows = _share(run, layer + 1, member) if is_hidden else _whole(run, layer + 1)
+    columns = _whole(run, layer) if is_hidden else _share(run, layer, member)
+    forward(synapses, rows, columns, update, own[index % 2, place:], sums, index % 2 == 1)
+    if is_hidden or member == 0:
+        add_biases(synapses, rows, update, sums)
+    if is_hidden:
+        squash(network.kind, rows, sums)
+
+
+@inline
+def _take_inputs(run: Run, course: Course, index: int, layer: int, own: Floats, inbox: Floats) -> None:
+    """The round after the last pattern is only for its update, and takes that pattern again."""
+    inputs = own[index % 2, run.network.layout[layer, PLACE] :]
+    if layer == 0:
+        pattern = run.examples.inputs[course.order.flat[min(index, course.order.size - 1)]]
+        for column in range(0, len(pattern), WIDTH):
+            store(inputs, (column,), load_part(pattern, (column,), WIDTH, len(pattern) - column))
+        return
+    for member in range(run.members):
+        start, stop = _share(run, layer, member)
+        _copy(inbox[member], inputs[start:], stop - start)
+
+
+@inline
+def _take_errors(run: Run, course: Course, index: int, layer: int, member: int, own: Floats, inbox: Floats) -> None:
+    """Find the errors of this member's neurons in a layer. Every member finds all those of the output units."""
+    network, layout, depth = run.network, run.network.layout, len(run.network.layout) - 2
+    rows, errors = _share(run, layer + 1, member), own[ERRORS, layout[layer + 1, PLACE] :]
+    if layer < depth - 1:
+        _add_up(inbox, rows, errors)
+    else:
+        outputs, above = _whole(run, depth + 1), own[ERRORS, layout[depth + 1, PLACE] :]
+        _add_up(inbox, outputs, above)
+        lines, spare = window(above, (0,), blocks(outputs[1]), BLOCK), window(own, (SPARE,), blocks(outputs[1]), BLOCK)
+        pattern, totals = course.order.flat[index], course.totals[member, index // course.order.shape[1]]
+        judge_pattern(
+            lines, spare, run.examples.targets[pattern], run.examples.weights[pattern], network.criterion, totals
+        )
+        if depth == 0:
+            return
+        backward(matrix(network, depth, network.values), outputs, rows, above, errors)
+    steepen(network.kind, rows, own[index % 2, layout[layer + 1, PLACE] :], errors)
+
+
+@inline
+def _whole(run: Run, level: int) -> Span:
+    """The units of a level, where the inputs are level 0."""
+    return _part(run, level, 0, 1)
+
+
+@inline
+def _share(run: Run, level: int, member: int) -> Span:
+    return _part(run, level, member, run.members)
+
+
+@inline
+def _part(run: Run, level: int, part: int, parts: int) -> Span:
+    size, groups = run.network.layout[level, INPUTS], run.network.layout[level, STRIDE] // WIDTH
+    return min(size, groups * part // parts * WIDTH), min(size, groups * (part + 1) // parts * WIDTH)
+
+
+@inline
+def _add_up(inbox: Floats, rows: Span, sums: Floats) -> None:
+    for row in range(rows[0], rows[1], WIDTH):
+        total = load(inbox, (0, row), WIDTH)
+        for member in range(1, len(inbox)):
+            total += load(inbox, (member, row), WIDTH)
+        store(sums, (row,), total)
+
+
+@inline
+def _copy(source: Floats, target: Floats, count: int) -> None:
+    for start in range(0, count, WIDTH):
+        store(target, (start,), load(source, (start,), WIDTH))
+
+
+@kernel
+def _take_turns(worker: Worker, run: Run, course: Course, turns: int, vectors: Floats, mail: Floats) -> None:
+    for turn in range(turns):
+        for member in worker.share(run.members):
+            take_turn(run, course, turn, member, vectors[member], mail[1 - turn % 2], mail[turn % 2, member])
+
+
+@kernel
+def _take_turn(run: Run, course: Course, turn: int, member: int, own: Floats, inbox: Floats, outbox: Floats) -> None:
+    take_turn(run, course, turn, member, own, inbox, outbox)
+
+
+class Online:
+    """Over a team each rank is one member. Alone, a member is a thread, and there are as many as pay."""
+
+    def __init__(self, network: Network, examples: Examples, threads: int, team: Team) -> None:
+        self._team, network = team, network.padded(WIDTH)
+        layout, depth = network.layout, len(network.layout) - 2
+        self._phases = max(1, 2 * depth - 1)
+        members = (
+            team.size if team.size > 1 else max(1, min(threads, len(network.values) // (self._phases * TURN_WORK)))
+        )
+        self._run = Run(network, zeros(network.values.shape, np.float32), examples, members)
+        self._vectors = zeros((members, 4, count_places(network)), np.float32)
+        levels = layout[1:, STRIDE].tolist()
+        shares = [-(-width // (WIDTH * members)) * WIDTH for width in levels[: max(0, depth - 1)]]
+        widths = [*levels[: max(0, depth - 1)][::-1], *shares, levels[-1]]  # of what a member posts in each phase
+        if team.size > 1:
+            self._blocks = [DataBlock(team, (members, width)) for width in widths]
+        else:
+            self._crew, self._mail = Crew(members), zeros((2, members, blocks(max(widths)) * BLOCK), np.float32)
+        self._keeps_velocities = False
+
+    def load(self, weights: Floats, memory: Floats) -> None:
+        self._run.network.pad(weights, self._run.network.values)
+        self._keeps_velocities = len(memory) > 0
+        for velocities in memory:
+            self._run.network.pad(velocities, self._run.velocities)
+
+    def train(self, course: Course) -> None:
+        totals = zeros((self._run.members, len(course.totals), 8), np.float64)  # a cache line each
+        totals[..., :2] = course.totals
+        own, turns = course._replace(totals=totals), (course.order.size + 1) * self._phases
+        if self._team.size > 1:
+            self._train_together(own, turns)
+        else:
+            self._crew.call(_take_turns, self._run, own, turns, self._vectors, self._mail)
+        course.totals[...] = totals[self._team.rank, :, :2]
+
+    def network(self) -> Network:
+        return self._run.network._replace(values=self._assembled(self._run.network.values))
+
+    def memory(self) -> Floats:
+        velocities = [self._assembled(self._run.velocities)] if self._keeps_velocities else []
+        return np.array([self._run.network.compact(values) for values in velocities], np.float32)
+
+    def _train_together(self, course: Course, turns: int) -> None:
+        run, rank, own = self._run, self._team.rank, self._vectors[self._team.rank]
+        inbox, outboxes = self._blocks[-1].wanted, [block.produced[0] for block in self._blocks]
+        untyped: Any = _take_turn
+        # The entry point skips the finding of the arguments' types, which takes as long as a turn.
+        entry = untyped.compile(tuple(map(untyped.typeof_pyval, (run, course, 0, rank, own, inbox, outboxes[0]))))
+        for turn, (block, outbox) in zip(range(turns), cycle(zip(self._blocks, outboxes, strict=True)), strict=False):
+            entry(run, course, turn, rank, own, inbox, outbox)
+            block.ready()
+            inbox = block.wait()
+
+    def _assembled(self, values: Floats) -> Floats:
+        """The whole array, from the parts that the ranks own."""
+        if self._team.size == 1:
+            return values
+        run, rank, whole = self._run, self._team.rank, np.zeros_like(values)
+        *hidden, (top, top_copy) = zip(run.network.layers(values), run.network.layers(whole), strict=True)
+        for level, (layer, copy) in enumerate(hidden, 1):
+            rows = slice(*_share(run, level, rank))
+            copy[0][rows], copy[1][rows] = layer[0][rows], layer[1][rows]
+        columns = slice(*_share(run, len(hidden), rank))
+        top_copy[0][:, columns], top_copy[1][:] = top[0][:, columns], top[1] * (rank == 0)
+        self._team.sum(whole)
+        return whole

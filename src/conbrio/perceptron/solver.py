@@ -1,0 +1,36 @@
+"""What the learner asks of every way of training, and what it tells each."""
+
+from typing import NamedTuple, Protocol
+
+from conbrio.core.compilation import inline
+from conbrio.core.memory import Array, Floats
+from conbrio.dense.operations import Pace
+from conbrio.perceptron.network import Network
+
+
+class Course(NamedTuple):
+    """Some whole epochs, or a part of one."""
+
+    order: Array  # the patterns to take, with a row for each epoch
+    step: int  # how many were taken before
+    pace: Pace
+    decay: float  # the share of the rate that each step takes away
+    totals: Array  # a row for each epoch, to add its loss and its misses to
+
+
+@inline
+def pace_at(course: Course, step: int) -> Pace:
+    return Pace(course.pace.rate * (1 - course.decay * step), course.pace.momentum, course.pace.cost)
+
+
+class Solver(Protocol):
+    """Weights come and go with no padding. A rule's memory has a row like them for each number that it keeps."""
+
+    def load(self, weights: Floats, memory: Floats) -> None: ...
+
+    def train(self, course: Course) -> None: ...
+
+    def network(self) -> Network:
+        """The net as it is now, to read before the next call of any other method."""
+
+    def memory(self) -> Floats: ...

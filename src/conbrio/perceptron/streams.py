@@ -1,0 +1,10 @@
+"""What a perceptron draws random numbers for. The values are part of what a seed means, so they never change."""
+
+from enum import IntEnum
+
+
+class Stream(IntEnum):
+    WEIGHTS = 0
+    ORDER = 1
+    DROPOUT = 2
+    HOLDING_OUT = 3

@@ -1,0 +1,55 @@
+"""A belief net as the start of a perceptron (Hinton and Salakhutdinov 2006), as Testolin et al. fine-tune theirs."""
+
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from conbrio.core.files import PathLike
+from conbrio.parallel.team import Team
+from conbrio.perceptron.choices import MINI_BATCH
+from conbrio.perceptron.classifier import MLPClassifier
+from conbrio.training.checkpoint import Checkpoint
+from conbrio.workflows.models import Parts
+
+RECIPE: dict[str, Any] = {"solver": "adam", "epochs": 40, "learning_rate": 0.001, "rate_decay": "linear"}
+NOISE = {"dropout": 0.2, "input_dropout": 0.2}
+
+
+def fine_tune(
+    dbn: Any,
+    X: Any,
+    y: Any,
+    *,
+    validation: tuple[Any, Any] | None = None,
+    team: Team | None = None,
+    checkpoint: PathLike | Checkpoint | None = None,
+    resume: bool = False,
+    **settings: Any,
+) -> Any:
+    """Put output units on top of a trained DBN or RBM, and train the whole net by back-propagation.
+
+    The result is an `MLPClassifier`, whose `settings` may be given. If `dbn` is a loaded model with a scaler, the
+    result is a `Pipeline` of that scaler and the classifier. `dbn` itself is not changed.
+    """
+    scaler, net, _ = parts = Parts.of(dbn)
+    check_is_fitted(net)
+    solver = settings.get("solver", RECIPE["solver"])
+    recipe = (RECIPE if solver == RECIPE["solver"] else {}) | (NOISE if solver in MINI_BATCH else {})
+    inherited = {
+        "device": net.device if solver in MINI_BATCH else "auto",
+        "threads": net.threads,
+        "verbose": net.verbose,
+    }
+    classifier = MLPClassifier(tuple(parts.sizes[1:]), activation="logistic", random_state=net.seed_)
+    classifier.set_params(**recipe | inherited | settings)
+    classifier.fit(
+        parts.inputs(X),
+        y,
+        validation=None if validation is None else (parts.inputs(validation[0]), validation[1]),
+        start=[(rbm.components_.T, rbm.intercept_hidden_) for rbm in net.layers_],
+        team=team,
+        checkpoint=checkpoint,
+        resume=resume,
+    )
+    return Pipeline([("scaling", scaler), ("mlp", classifier)]) if scaler else classifier
