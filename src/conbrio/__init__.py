@@ -27,6 +27,7 @@ _HOMES = {
     "MLPRegressor": "perceptron.regressor",
     "Problem": "boltzmann.problem",
     "RBM": "belief.rbm",
+    "TablePreparer": "preparation.table_preparer",
     "Team": "parallel.team",
     "Tour": "boltzmann.tasks.tour",
     "UnitScaler": "preparation.scaling",
@@ -37,6 +38,7 @@ _HOMES = {
     "max_cut": "boltzmann.tasks.cut",
     "read_data": "formats.reading",
     "read_problem": "formats.problems.reading",
+    "read_table": "formats.table",
     "receptive_fields": "analysis.receptive_fields",
     "sample": "boltzmann.sampling",
     "save": "workflows.models",
@@ -67,11 +69,13 @@ if TYPE_CHECKING:
     from conbrio.formats.dataset import Dataset as Dataset
     from conbrio.formats.problems.reading import read_problem as read_problem
     from conbrio.formats.reading import read_data as read_data
+    from conbrio.formats.table import read_table as read_table
     from conbrio.parallel.data_block import DataBlock as DataBlock
     from conbrio.parallel.team import Team as Team
     from conbrio.perceptron.classifier import MLPClassifier as MLPClassifier
     from conbrio.perceptron.regressor import MLPRegressor as MLPRegressor
     from conbrio.preparation.scaling import UnitScaler as UnitScaler
+    from conbrio.preparation.table_preparer import TablePreparer as TablePreparer
     from conbrio.workflows.fine_tuning import fine_tune as fine_tune
     from conbrio.workflows.models import load as load
     from conbrio.workflows.models import save as save
