@@ -3,19 +3,20 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
-from conbrio.formats.opening import explained
+from conbrio.formats.opening import Format, explained, format_of
 
 FORMATS = ("PNG", "JPEG", "TIFF", "PPM", "BMP", "GIF", "WEBP")
 MOST_PIXELS = 80_000_000
+PHOTOMETRIC = 262  # a TIFF tag
 DEEP_WHITE = {"I": 65535, "F": 1}  # by the first letter of Pillow's mode
 
 
-def read_image(path: Path) -> Array:
-    """Height x width, with a last axis of 3 only if there is colour in it.
+def read_image(path: Path, *, grey: bool = False) -> Array:
+    """Height x width, with a last axis of 3 only if there is colour in it and `grey` is not asked for.
 
     Images of up to 8 bits give uint8 with white at 255, and deeper ones float32 with white at 1.
     """
@@ -25,10 +26,14 @@ def read_image(path: Path) -> Array:
             pixels = np.divide(np.asarray(image), white, dtype=np.float32)
             if not 0 <= pixels.min() <= pixels.max() <= 1:
                 raise InputError(f"{path} has pixels outside 0..{white}. Save it with 8 or 16 bits a pixel.")
+            if getattr(file, "tag_v2", {}).get(PHOTOMETRIC) == 0:  # nought is white; Pillow heeds that up to 8 bits
+                pixels = 1 - pixels
+            if "transparency" in image.info:
+                pixels[np.asarray(image) == image.info["transparency"]] = 1
             return np.asarray(pixels)
         if image.has_transparency_data:
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-        if image.mode in ("1", "L"):
+        if grey or image.mode in ("1", "L"):
             return np.asarray(image.convert("L"))
         colours = np.asarray(image.convert("RGB"))
         return colours[..., 0] if (colours == colours[..., :1]).all() else colours
@@ -38,6 +43,10 @@ def _opened(path: Path) -> Image.Image:
     too_large = f"has over {MOST_PIXELS:,} pixels. Make it smaller"
     try:
         image = Image.open(path, formats=FORMATS)
+    except (UnidentifiedImageError, FileNotFoundError, IsADirectoryError) as error:
+        if format_of(path) is Format.IMAGE:  # it explains a file that is missing, empty or misnamed
+            raise
+        raise InputError(f"{path} is not an image. Save it as PNG, JPEG, TIFF or PGM.") from error
     except Image.DecompressionBombError as error:
         raise InputError(f"{path} {too_large}.") from error
     # A camera's JPEG may carry previews as further frames.

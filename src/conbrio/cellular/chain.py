@@ -1,0 +1,51 @@
+"""The templates that a run goes through, each with the user's settings and its number of steps."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from conbrio.cellular.library import named
+from conbrio.cellular.template import Template
+from conbrio.core import settings
+from conbrio.core.errors import InputError
+
+MOST_STEPS = 10**12
+
+Templates = str | Template | Sequence[str | Template]
+
+
+class Stage(NamedTuple):
+    template: Template
+    steps: int | None = None  # None: until it has settled
+    max_steps: int | None = None
+
+
+def choose(templates: Templates, has_second: bool, **changes: Any) -> list[Template]:
+    """A change that is None leaves each template its own setting."""
+    listed: list[Any] = list(templates) if isinstance(templates, list | tuple) else [templates]
+    if not listed or not all(isinstance(each, str | Template) for each in listed):
+        raise InputError("The template must be a name, a Template(A, B, z), or a list of these.")
+    changes = {name: value for name, value in changes.items() if value is not None}
+    chain = [(each if isinstance(each, Template) else named(each)).replace(**changes) for each in listed]
+    needy = [template.name for template in chain if template.needs_second]
+    if needy and not has_second:
+        raise InputError(f"The template {needy[0]!r} works on two images. Give the other one as second (--second).")
+    if has_second and not needy:
+        raise InputError("No template here uses a second image. Leave it out, or set start to second.")
+    return chain
+
+
+def schedule(template: Template, steps: int | None, time: float | None, max_steps: int | None) -> Stage:
+    """The step is shortened a little if it does not divide the time."""
+    if sum(limit is not None for limit in (steps, time, max_steps)) > 1:
+        raise InputError("Give only one of steps, time and max_steps.")
+    if steps is not None:
+        return Stage(template, settings.whole("steps", steps, 0, MOST_STEPS))
+    max_steps = None if max_steps is None else settings.whole("max_steps", max_steps, 1, MOST_STEPS)
+    time = template.time if time is None else settings.real("time", time)
+    if time is None:
+        return Stage(template, None, max_steps)
+    if time / template.dt > MOST_STEPS:
+        raise InputError(f"A time of {time:g} is over {MOST_STEPS:,} steps. Give a shorter one.")
+    steps = math.ceil(time / template.dt * (1 - 1e-12))
+    return Stage(template if math.isclose(steps * template.dt, time) else template.replace(dt=time / steps), steps)
