@@ -248,6 +248,25 @@ def total(_: Any, lanes: Any) -> Definition:
 
 
 @instruction
+def totals(_: Any, first: Any, second: Any, third: Any, fourth: Any) -> Definition:
+    """The sums of four sets of float lanes, as four lanes. They share their shuffles."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Value:
+        def fold(left: Value, right: Value, run: int, count: int) -> Value:
+            """Each run of lanes becomes half as long."""
+            lower = [lane for lane in range(2 * count) if lane % run < run // 2]
+            return builder.fadd(*(shuffle(builder, left, right, [i + half for i in lower]) for half in (0, run // 2)))
+
+        count = first.count
+        sums = fold(fold(*arguments[:2], count, count), fold(*arguments[2:], count, count), count // 2, count)
+        while sums.type.count > 4:
+            sums = fold(sums, sums, sums.type.count // 4, sums.type.count // 2)
+        return sums
+
+    return LanesType(first.dtype, 4)(first, second, third, fourth), generate
+
+
+@instruction
 def largest(_: Any, lanes: Any) -> Definition:
     """The largest of a power of two of float lanes."""
     return lanes.dtype(lanes), lambda c, b, s, a: _by_halves(

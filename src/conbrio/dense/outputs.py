@@ -10,7 +10,7 @@ from conbrio.core.compilation import inline
 from conbrio.core.lanes import Lanes, arange, full, largest, load, load_part, store, total, where
 from conbrio.core.memory import Array
 from conbrio.dense.operands import BLOCK, blocks
-from conbrio.dense.operations import LINEAR, LOGISTIC, SOFTMAX, Criterion
+from conbrio.dense.operations import LINEAR, SOFTMAX, Criterion
 from conbrio.dense.responses import LOG2_E, exp2, log, pass_back, respond
 
 
@@ -28,12 +28,13 @@ def judge(
     lines: Array, targets: Array, weights: Lanes, units: int, across: bool, criterion: Criterion, totals: Array
 ) -> None:
     """Replace the sums by their errors. Add to `totals` the weighted loss, and the outputs that give a wrong class."""
-    kind, peak = criterion.kind, _peak(lines, units, across)
+    kind, peak = criterion.kind, _peak(lines, units if criterion.exclusive else 0, across)
     norm = _norm(lines, units, across, kind, peak)
     losses = misses = full(BLOCK, 0, np.float32)
     for line in range(blocks(units) if across else units):
         sums, target = load(lines, (line,), BLOCK), load(targets, (line,), BLOCK)
-        errors = target - _activity(kind, sums, peak, norm)
+        activity = _activity(kind, sums, peak, norm)
+        errors = target - activity
         if kind == SOFTMAX:
             loss = target * (log(norm) + (peak - sums))
         elif kind == LINEAR or criterion.squared:
@@ -42,7 +43,7 @@ def judge(
             excess = where(sums > 0.0, sums, 0.0)
             loss = excess - target * sums + log(1.0 + exp2((sums - 2.0 * excess) * LOG2_E))
         if criterion.squared:
-            errors = pass_back(kind, respond(LOGISTIC, sums), errors, criterion.flat_spot)
+            errors = pass_back(kind, activity, errors, criterion.flat_spot)
         missed = where(sums < peak, target, 0.0) if criterion.exclusive else where(sums > 0.0, 1.0 - target, target)
         counts = _is_unit(line, units, across) & (weights > 0.0)
         store(lines, (line,), where(counts, weights * errors, 0.0))

@@ -3,7 +3,7 @@
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, asdict, dataclass, fields, replace
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import partial
 from typing import Any, Literal, Self
 
@@ -194,7 +194,7 @@ class Perceptron(BaseEstimator, Saveable, ABC):  # type: ignore[misc]
     def keep(self, plan: Settings, state: State) -> None:
         """Take on the outcome of training."""
         self.__dict__.update({f"{name}_": value for name, value in vars(state).items()})
-        self.settings_ = asdict(plan)
+        self.settings_ = dict(vars(plan))
         self.sizes_: tuple[int, ...] = plan.sizes
         self.weights_: Floats = state.weights
         self.n_epochs_ = len(state.loss_curve)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from conbrio.core.compilation import inline
-from conbrio.core.lanes import Lanes, arange, full, load, store, total, where
+from conbrio.core.lanes import Lanes, arange, full, load, store, totals, where
 from conbrio.core.memory import Floats
 from conbrio.dense.operations import Pace
 from conbrio.dense.responses import pass_back, respond
@@ -17,7 +17,7 @@ from conbrio.dense.updates import accelerate
 
 WIDTH = 16
 ROWS = 4  # at a time, sharing the loads of the inputs
-STILL, PLAIN, WITH_MOMENTUM = range(3)
+STILL, PLAIN, WITH_COST, WITH_MOMENTUM = range(4)  # each gets its own copy of the inner loop
 
 Span = tuple[int, int]  # a start and a stop
 
@@ -48,15 +48,14 @@ def forward(
 
     To `reverse` the order of the rows at every other call changes no result, but starts with those still in the cache.
     """
-    groups = (rows[1] - rows[0] + ROWS - 1) // ROWS
-    for group in range(groups):
-        row = rows[0] + ROWS * (groups - 1 - group if reverse else group)
-        if not update.due:
-            _sum_rows(synapses, row, columns, update, inputs, sums, STILL)
-        elif update.pace.momentum:
-            _sum_rows(synapses, row, columns, update, inputs, sums, WITH_MOMENTUM)
-        else:
-            _sum_rows(synapses, row, columns, update, inputs, sums, PLAIN)
+    if not update.due:
+        _sum_rows(synapses, rows, columns, update, inputs, sums, reverse, STILL)
+    elif update.pace.momentum:
+        _sum_rows(synapses, rows, columns, update, inputs, sums, reverse, WITH_MOMENTUM)
+    elif update.pace.cost:
+        _sum_rows(synapses, rows, columns, update, inputs, sums, reverse, WITH_COST)
+    else:
+        _sum_rows(synapses, rows, columns, update, inputs, sums, reverse, PLAIN)
 
 
 @inline
@@ -104,18 +103,32 @@ def steepen(kind: int, rows: Span, activities: Floats, errors: Floats) -> None:
 
 @inline
 def _sum_rows(
-    synapses: Synapses, row: int, columns: Span, update: Update, inputs: Floats, sums: Floats, mode: int
+    synapses: Synapses,
+    rows: Span,
+    columns: Span,
+    update: Update,
+    inputs: Floats,
+    sums: Floats,
+    reverse: bool,
+    mode: int,
 ) -> None:
-    errors, rate = update.errors, update.pace.rate
-    pushes = rate * errors[row], rate * errors[row + 1], rate * errors[row + 2], rate * errors[row + 3]
-    a = b = c = d = full(WIDTH, 0, np.float32)
-    for column in range(columns[0], columns[1], WIDTH):
-        new, old = load(inputs, (column,), WIDTH), load(update.inputs, (column,), WIDTH)
-        a += new * _updated(synapses, (row, column), pushes[0] * old, update.pace, mode)
-        b += new * _updated(synapses, (row + 1, column), pushes[1] * old, update.pace, mode)
-        c += new * _updated(synapses, (row + 2, column), pushes[2] * old, update.pace, mode)
-        d += new * _updated(synapses, (row + 3, column), pushes[3] * old, update.pace, mode)
-    sums[row], sums[row + 1], sums[row + 2], sums[row + 3] = total(a), total(b), total(c), total(d)
+    groups, pace = (rows[1] - rows[0] + ROWS - 1) // ROWS, update.pace
+    for group in range(groups):
+        row = rows[0] + ROWS * (groups - 1 - group if reverse else group)
+        pushes = _push(update, row), _push(update, row + 1), _push(update, row + 2), _push(update, row + 3)
+        a = b = c = d = full(WIDTH, 0, np.float32)
+        for column in range(columns[0], columns[1], WIDTH):
+            new, old = load(inputs, (column,), WIDTH), load(update.inputs, (column,), WIDTH)
+            a += new * _updated(synapses, (row, column), pushes[0] * old, pace, mode)
+            b += new * _updated(synapses, (row + 1, column), pushes[1] * old, pace, mode)
+            c += new * _updated(synapses, (row + 2, column), pushes[2] * old, pace, mode)
+            d += new * _updated(synapses, (row + 3, column), pushes[3] * old, pace, mode)
+        store(sums, (row,), totals(a, b, c, d))
+
+
+@inline
+def _push(update: Update, row: int) -> Lanes:
+    return full(WIDTH, update.errors[np.uint64(row)], np.float32) * update.pace.rate
 
 
 @inline
@@ -123,7 +136,7 @@ def _updated(synapses: Synapses, index: tuple[int, int], push: Lanes, pace: Pace
     weights = load(synapses.weights, index, WIDTH)
     if mode == STILL:
         return weights
-    step = push - pace.rate * pace.cost * weights
+    step = push if mode == PLAIN else push - pace.rate * pace.cost * weights
     if mode == WITH_MOMENTUM:
         step = accelerate(load(synapses.velocities, index, WIDTH), step, pace.momentum)
         store(synapses.velocities, index, step)
