@@ -17,7 +17,6 @@ from PIL import Image, ImageDraw
 from timing import heading, ratio, row, take_turns
 
 import conbrio as cb
-from conbrio.parallel.launch import run_ranks
 
 Program = Callable[[], object]
 
@@ -150,15 +149,15 @@ def main() -> None:
     options = parser.parse_args()
     if options.mpi:
         return on_ranks(options.rounds)
+    two_ranks = "mpiexec", "-n", "2", sys.executable, __file__
     parts = {
         "transients": partial(transients, options.rounds),
         "filling": filling,
         "memory": memory,
-        "ranks": partial(run_ranks, 2, [sys.executable, __file__, "--mpi", "--rounds", str(options.rounds)]),
+        "ranks": partial(subprocess.run, [*two_ranks, "--mpi", "--rounds", str(options.rounds)], check=True),
     }
     for part in options.parts or parts:
-        if parts[part]():
-            sys.exit(f"{part} failed")
+        parts[part]()
     return None
 
 

@@ -16,7 +16,7 @@ from conbrio.core.memory import Array
 
 # Columns taken at once: as many as leave the running sums in registers.
 BAND = 32 if "avx512f" in processor.features() else 8
-RUN = 64
+ROWS = 4  # that `step_any` takes at once. Both steps run past the cells asked for, to the end of a band and of these
 
 
 class Sweep(NamedTuple):
@@ -46,19 +46,26 @@ def step_3x3(A: Array, dt: float, x: Array, drive: Array, new: Array, sweep: Swe
 
 @inline
 def step_any(A: Array, dt: float, x: Array, drive: Array, new: Array, sweep: Sweep, y: Array) -> None:
+    """Four rows at a time, so that each output that is loaded serves four sums."""
     top, bottom, width, shift = sweep
     size, radius = len(A), len(A) // 2
     for i in range(top, bottom + 2 * radius):
         for j in range(0, width + 2 * radius, BAND):
             store(y, (i, j), _output(load(x, (i, j), BAND)))
-    for i in range(top, bottom):
-        for j in range(0, width, RUN):
-            sums = load(drive, (i + shift, j + shift), RUN)
-            for row in range(size):
-                for column in range(size):
-                    sums += A[row, column] * load(y, (i + row, j + column), RUN)
-            own = load(x, (i + radius, j + radius), RUN)
-            store(new, (i, j), own + dt * (sums - own))
+    for i in range(top, bottom, ROWS):
+        for j in range(0, width, BAND):
+            s0, s1 = load(drive, (i + shift, j + shift), BAND), load(drive, (i + 1 + shift, j + shift), BAND)
+            s2, s3 = load(drive, (i + 2 + shift, j + shift), BAND), load(drive, (i + 3 + shift, j + shift), BAND)
+            for column in range(size):
+                k = j + column
+                y0, y1, y2 = load(y, (i, k), BAND), load(y, (i + 1, k), BAND), load(y, (i + 2, k), BAND)
+                for row in range(size):
+                    weight, y3 = A[row, column], load(y, (i + row + 3, k), BAND)
+                    s0, s1, s2, s3 = s0 + weight * y0, s1 + weight * y1, s2 + weight * y2, s3 + weight * y3
+                    y0, y1, y2 = y1, y2, y3
+            for row, sums in enumerate((s0, s1, s2, s3)):
+                own = load(x, (i + row + radius, j + radius), BAND)
+                store(new, (i + row, j), own + dt * (sums - own))
 
 
 @inline

@@ -6,7 +6,7 @@ equation damps. Heun's step is a mean of Euler steps, so it is stable wherever t
 """
 
 from decimal import ROUND_DOWN, Context
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -18,8 +18,10 @@ LONGEST = 1.0  # a black or white cell gets to its goal in this time, and a long
 ROUNDING = 1e-9
 
 
-def largest_step(A: Array) -> float:
-    waves = _waves(len(A))
+@lru_cache(64)
+def largest_step(weights: bytes, side: int) -> float:
+    """The weights come as bytes, so that a template which is run many times is analysed once."""
+    A, waves = np.frombuffer(weights).reshape(side, side), _waves(side)
     rates = waves @ A @ waves.T - 1
     damped = rates[rates.real < -ROUNDING]
     # Where some waves grow, as in a template that carries a front, those beside them are barely damped, and no step is

@@ -133,5 +133,5 @@ def _number_or_word(name: str, value: Any, largest: float, words: tuple[str, ...
 
 
 def _step(A: Array, dt: float | None) -> float:
-    largest = largest_step(A)
+    largest = largest_step(A.tobytes(), len(A))
     return check_step(min(USUAL_STEP, largest / 2) if dt is None else settings.real("dt", dt), largest)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from conbrio.cellular.activity import BRISK, STALE
-from conbrio.cellular.euler import RUN, Sweep, step_3x3, step_any
+from conbrio.cellular.euler import BAND, ROWS, Sweep, step_3x3, step_any
 from conbrio.cellular.grid import FIXED, Box, Grid, common, existing, get_box, is_empty, put_box, widened
 from conbrio.core.compilation import inline, kernel
 from conbrio.core.lanes import arange, first_true, full, load, locate, prefetch, store, where
@@ -39,8 +39,8 @@ class Pass(NamedTuple):
 
 def make_windows(threads: int, height: int, width: int) -> Array:
     """An odd number of cache lines in a row keeps the rows from competing for the same places in the cache."""
-    lines = (width + RUN) // LANES + 2
-    return zeros((threads, PLANES, height + 1, LANES * (lines | 1)), np.float32)
+    lines = (width + BAND) // LANES + 2
+    return zeros((threads, PLANES, height + ROWS, LANES * (lines | 1)), np.float32)
 
 
 @kernel
