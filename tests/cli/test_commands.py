@@ -12,7 +12,7 @@ from PIL import Image
 
 import conbrio as cb
 from conbrio.belief.dbn import LAYER_SETTINGS
-from conbrio.cli import training
+from conbrio.cli.training import belief
 
 
 def test_the_command_trains_what_python_trains(trained):
@@ -29,7 +29,7 @@ def test_the_command_trains_what_python_trains(trained):
 
 
 def test_the_commands_defaults_are_the_estimators():
-    options = inspect.signature(training.belief_net).parameters
+    options = inspect.signature(belief.belief_net).parameters
     assert {name: str(options[name].default).lower() for name in LAYER_SETTINGS} == {
         name: str(getattr(cb.DBN(), name)).lower() for name in LAYER_SETTINGS
     }

@@ -160,6 +160,10 @@ def test_the_header_is_found_with_no_number_under_it(write, text):
     assert read_table(write("a.csv", text))["kind"].tolist() == ["cat", "dog", "cat", "cat"]
 
 
+def test_words_alone_have_no_header_if_the_first_row_recurs(write):
+    assert read_table(write("a.csv", "p,x,s\ne,x,y\np,b,s\n"))["1"].tolist() == ["p", "e", "p"]
+
+
 def test_short_lines_are_noted(write):
     assert "starting with line 3" in read_table(write("a.csv", "a,b,c\n1,2,3\n4,5\n6,7,8\n")).attrs["notes"][0]
 

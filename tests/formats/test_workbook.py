@@ -34,7 +34,7 @@ def book(tmp_path):
 
 @pytest.mark.parametrize("choice", [{"sheet": "pets"}, {"sheet": 3}, {"target": "kind"}])
 def test_a_sheet_reads_as_it_is_shown(book, choice):
-    assert read_table(book, **choice).fillna("gap").to_dict("list") == {
+    assert read_table(book, **choice).astype(object).fillna("gap").to_dict("list") == {
         "tag": ["007", "012", "013"],
         "mass (kg)": [1.234, 950, "gap"],
         "born": ["2020-02-01", "2021-03-04 05:06:00", "gap"],

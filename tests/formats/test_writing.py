@@ -6,7 +6,7 @@ import pytest
 import scipy.io
 
 from conbrio.core.errors import InputError
-from conbrio.formats.writing import check_matrix_path, predictions_csv, write_matrix, write_predictions
+from conbrio.formats.writing import Predictions, check_matrix_path, predictions_csv, write_matrix, write_predictions
 
 LOADERS = {
     "a.npy": np.load,
@@ -46,20 +46,24 @@ def test_refusals_come_before_the_work(tmp_path):
 
 
 def test_text_stays_text_in_a_spreadsheet():
-    text = predictions_csv(["=1+1", 'a,"b"', "@x"], ["-a.png", "b\r=c.png", "\t+d.png"])
+    text = predictions_csv(
+        Predictions(np.array(["=1+1", 'a,"b"', "@x"]), identifiers={"file": ["-a.png", "b\r=c.png", "\t+d.png"]})
+    )
     assert list(csv.reader(io.StringIO(text, newline=""))) == [
         ["file", "label"],
         ["'-a.png", "'=1+1"],
         ["b\r=c.png", 'a,"b"'],
         ["'\t+d.png", "'@x"],
     ]
-    assert predictions_csv(np.array([-1, 1])) == "label\n-1\n1\n"
+    assert predictions_csv(Predictions(np.array(["-1", "+1.0", "-", "-1+A1"]), ["=y"])) == "'=y\n-1\n+1.0\n-\n'-1+A1\n"
 
 
 @pytest.mark.parametrize("labels", [[3, -1], ["cat", "émeu"]])
 def test_predictions_in_each_format(tmp_path, labels):
     for name in "a.npy", "a.mat", "a.tsv":
-        write_predictions(tmp_path / name, np.array(labels, object), ["a.png", "bb.png"])
+        write_predictions(
+            tmp_path / name, Predictions(np.array(labels, object), identifiers={"file": ["a.png", "bb.png"]})
+        )
     assert np.load(tmp_path / "a.npy").tolist() == labels
     saved = scipy.io.loadmat(tmp_path / "a.mat", squeeze_me=True)
     assert (saved["labels"].tolist(), saved["files"].tolist()) == (labels, ["a.png", "bb.png"])

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from conbrio.cli import options
+from conbrio.cli.scores import score_facts, score_lines
 from conbrio.cli.terminal import answer, check_output
 from conbrio.core.errors import InputError
 
 if TYPE_CHECKING:
-    from conbrio.workflows.models import MachineParts, Parts
+    from conbrio.workflows.models import AnyParts, Parts
 
 log = logging.getLogger(__name__)
 
@@ -24,16 +25,28 @@ def evaluate(
     labels: options.Labels = None,
     target: options.Target = None,
     variable: options.Variable = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
     threads: options.Threads = None,
     device: options.Device = "auto",
     json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """Measure a model's test error and reconstruction error."""
-    from conbrio.workflows import inputs, readouts
+    """Measure a model's test error and, unless it is a perceptron, its reconstruction error."""
+    from conbrio.workflows import inputs, readouts, scores
+    from conbrio.workflows.examples import read_test
+    from conbrio.workflows.perceptron_parts import PerceptronParts
 
-    parts = open_model(model, threads, device)
-    X, examples = inputs.read_for(parts, data, labels, target, variable, for_testing=True)
+    parts, source = (
+        open_model(model, threads, device),
+        options.source(data, labels, target, variable, sheet, encoding, decimal),
+    )
+    if isinstance(parts, PerceptronParts):
+        scored = scores.test_score(parts, *read_test(parts, source))
+        answer(json, score_facts(scored), *score_lines(scored))
+        return
+    X, examples = inputs.read_for(parts, source, for_testing=True)
     facts: dict[str, Any] = {"rows": len(X)}
     lines = []
     if parts.classes is None:
@@ -55,31 +68,44 @@ def predict(
         Path | None,
         Option("--output", "-o", metavar="FILE", help=".csv, .tsv, .txt, .npy or .mat. Else CSV is printed."),
     ] = None,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Add a perceptron's probability of each class.")
+    ] = False,
     target: options.Target = None,
     variable: options.Variable = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
     threads: options.Threads = None,
     device: options.Device = "auto",
     json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """Name the class of each row."""
+    """Name the class of each row, or predict its quantities. Identifier columns are carried over."""
+    import numpy as np
+
     from conbrio.formats import writing
-    from conbrio.workflows import inputs
+    from conbrio.workflows.predictions import predictions
 
     if output:
         check_output(output, model, data)
         writing.check_predictions_path(output)
     parts = open_model(model, threads, device)
-    if parts.classes is None:
-        raise InputError(f"{model} has no readout, so it knows no classes. Train it with a label for each row.")
-    X, examples = inputs.read_for(parts, data, None, target, variable)
-    predicted = parts.predict(X)
+    predicted = predictions(
+        parts,
+        model,
+        options.source(data, None, target, variable, sheet, encoding, decimal),
+        with_probabilities=probabilities,
+    )
+    rows = len(predicted.y)
     if output:
-        writing.write_predictions(output, predicted, examples.files)
-        answer(json, {"rows": len(X), "output": output}, f"Wrote {len(X):,} labels to {output}")
+        writing.write_predictions(output, predicted)
+        what = "labels" if predicted.are_labels else "predictions"
+        answer(json, {"rows": rows, "output": output}, f"Wrote {rows:,} {what} to {output}")
+    elif json:
+        answer(json, {"rows": rows} | {name: np.asarray(each).tolist() for name, each in predicted.variables().items()})
     else:
-        facts = {"rows": len(X), "labels": predicted.tolist()} | ({"files": examples.files} if examples.files else {})
-        answer(json, facts, writing.predictions_csv(predicted, examples.files).rstrip("\n"))
+        answer(json, {}, writing.predictions_csv(predicted).removesuffix("\n"))
 
 
 def transform(
@@ -89,50 +115,73 @@ def transform(
     layer: Annotated[int | None, Option(metavar="N", help="The hidden layer, from 1. By default, the top.")] = None,
     target: options.Target = None,
     variable: options.Variable = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
     threads: options.Threads = None,
     device: options.Device = "auto",
     json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """Write a hidden layer's activities for each row."""
+    """Write a hidden layer's activities for each row or, for a perceptron, its prepared inputs."""
+    import numpy as np
+
     from conbrio.core import settings
     from conbrio.formats import writing
     from conbrio.workflows import inputs, readouts
+    from conbrio.workflows.examples import read_for
+    from conbrio.workflows.perceptron_parts import PerceptronParts
 
     check_output(output, model, data)
     writing.check_matrix_path(output)
-    parts = open_belief_net("transform", model, threads, device)
+    parts, source = (
+        open_model(model, threads, device),
+        options.source(data, None, target, variable, sheet, encoding, decimal),
+    )
+    if isinstance(parts, PerceptronParts):
+        if layer:
+            raise InputError("For a perceptron, transform writes the prepared inputs. Leave out --layer.")
+        X = np.asarray(read_for(parts, source).X)
+        names = parts.preparer.get_feature_names_out().tolist() if parts.preparer else []
+        writing.write_matrix(output, [X], (len(X), X.shape[1]), name="inputs", header=names)
+        facts = {"rows": len(X), "units": X.shape[1], "layer": 0, "output": output}
+        answer(json, facts, f"Wrote {len(X):,} x {X.shape[1]:,} inputs to {output}")
+        return
+    parts = as_belief_net("transform", parts, model)
     top = len(parts.net.layers_)
     layer = top if layer is None else settings.whole("--layer", layer, most=top)
-    X, _ = inputs.read_for(parts, data, None, target, variable)
+    X, _ = inputs.read_for(parts, source)
     rows, units = len(X), parts.sizes[layer]
     writing.write_matrix(output, readouts.activities(parts.net, X, layer), (rows, units), name="hidden")
     facts = {"rows": rows, "units": units, "layer": layer, "output": output}
     answer(json, facts, f"Wrote {rows:,} x {units:,} activities of layer {layer} to {output}")
 
 
-def open_belief_net(command: str, path: Path, threads: int | None = None, device: str = "auto") -> Parts:
-    from conbrio.workflows.models import Parts
+def as_belief_net(command: str, parts: AnyParts, path: Path) -> Parts:
+    from conbrio.workflows.models import MachineParts, Parts
 
-    parts = open_model(path, threads, device)
     if not isinstance(parts, Parts):
+        found, commands = (
+            ("Boltzmann machine", "sample") if isinstance(parts, MachineParts) else ("perceptron", "report")
+        )
         raise InputError(
-            f"{command} is for RBMs and belief nets, and {path} holds a Boltzmann machine. "
-            "Use evaluate, predict or sample, or open it in Python with conbrio.load."
+            f"{command} is for RBMs and belief nets, and {path} holds a {found}. "
+            f"Use evaluate, predict or {commands}, or open it in Python with conbrio.load."
         )
     return parts
 
 
-def open_model(path: Path, threads: int | None = None, device: str = "auto") -> Parts | MachineParts:
-    from conbrio.workflows.models import Parts, load, parts_of
+def open_model(path: Path, threads: int | None = None, device: str = "auto") -> AnyParts:
+    from conbrio.workflows.models import MachineParts, load, parts_of
+    from conbrio.workflows.perceptron_parts import PerceptronParts
 
     parts = parts_of(load(path))
     parts.net.set_params(threads=threads)
-    if isinstance(parts, Parts):
+    if not isinstance(parts, MachineParts):
         parts.net.set_params(device=device)
     elif device not in ("auto", "cpu"):
         raise InputError(f"{path} holds a Boltzmann machine, which runs on the CPU. Leave out --device.")
-    if not parts.net.is_trained():
+    if not (parts.is_trained() if isinstance(parts, PerceptronParts) else parts.net.is_trained()):
         log.warning(
             "%s is the checkpoint of an unfinished run. So far it is %s.", path, "-".join(map(str, parts.sizes))
         )

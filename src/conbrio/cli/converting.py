@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from conbrio.cli import options
-from conbrio.cli.applying import open_belief_net
+from conbrio.cli.applying import as_belief_net, open_model
 from conbrio.cli.terminal import answer, check_output
 from conbrio.core.errors import InputError
 
@@ -30,7 +30,7 @@ def convert(
     check_output(output, model)
     if output.suffix.lower() not in (".mat", ".safetensors"):
         raise InputError(f"Cannot tell which format to write from the name {output}. End it in .mat or .safetensors.")
-    parts = open_belief_net("convert", model)
+    parts = as_belief_net("convert", open_model(model), model)
     if transpose:
         if parts.scaler and parts.scaler.method_ == "range":
             raise InputError("--transpose is for images, and this model scales each column by its own range.")

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from conbrio.cli import options
-from conbrio.cli.applying import open_belief_net, open_model
+from conbrio.cli.applying import as_belief_net, open_model
 from conbrio.cli.terminal import answer, check_output
 from conbrio.core.errors import InputError
 from conbrio.core.files import whole_file
@@ -40,11 +40,14 @@ def sample(
     from conbrio.core import settings
     from conbrio.core.random import settle_seed
     from conbrio.formats import writing
+    from conbrio.formats.reading import Source
     from conbrio.report import mosaic, page
     from conbrio.workflows import inputs
-    from conbrio.workflows.models import Parts
+    from conbrio.workflows.models import MachineParts, Parts
 
     parts, seed = open_model(model, threads, device), settle_seed(seed)
+    if not isinstance(parts, MachineParts):
+        parts = as_belief_net("sample", parts, model)
     output = output or Path(f"{model.stem}-samples.png")
     check_output(output, model, start)
     pictured = output.suffix.lower() == ".png"
@@ -56,7 +59,7 @@ def sample(
     if gibbs_steps is None:
         gibbs_steps = 10 if pictured and isinstance(parts, Parts) else 1000
     if isinstance(parts, Parts):
-        first = inputs.read_for(parts, start)[0] if start else None
+        first = inputs.read_for(parts, Source(start))[0] if start else None
         samples = parts.net.sample(draws, gibbs_steps=gibbs_steps, start=first, binary=binary, random_state=seed)
     elif start:
         raise InputError("--start is for RBMs and belief nets. A Boltzmann machine cools from random states.")
@@ -75,13 +78,16 @@ def sample(
 
 def report(
     model: options.Model,
-    data: Annotated[Path | None, Argument(metavar="[DATA]", help="Patterns to reconstruct and classify.")] = None,
+    data: Annotated[Path | None, Argument(metavar="[DATA]", help="Patterns to test the model on.")] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="The page. By default MODEL-report.html.")
     ] = None,
     labels: options.Labels = None,
     target: options.Target = None,
     variable: options.Variable = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
     image_shape: options.ImageShape = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
@@ -90,20 +96,29 @@ def report(
     quiet: options.Quiet = False,
 ) -> None:
     """Write an HTML page that shows what a model has learned."""
-    from conbrio.report.page import write_page
+    from conbrio.report.page import write_page, write_perceptron_page
     from conbrio.workflows import inputs, readouts
+    from conbrio.workflows.examples import read_test
+    from conbrio.workflows.perceptron_parts import PerceptronParts
 
     if data is None and (labels or target or variable):
         raise InputError("--labels, --target and --variable need the data too: conbrio report MODEL DATA.")
-    parts = open_belief_net("report", model, threads, device)
+    parts = open_model(model, threads, device)
     output = output or Path(f"{model.stem}-report.html")
     check_output(output, model, data, labels)
     if output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is a web page, so end the name {output} in .html.")
-    X = y = None
-    if data:
-        X, examples = inputs.read_for(parts, data, labels, target, variable, for_testing=True)
-        if (y := examples.y) is not None and parts.readout:
-            readouts.check_known(y, parts.readout.classes_, labels or data)
-    write_page(parts, output, X, y, model.name, options.parse_shape(image_shape), seed)
+    source = data and options.source(data, labels, target, variable, sheet, encoding, decimal)
+    X, y, shape = None, None, options.parse_shape(image_shape)
+    if isinstance(parts, PerceptronParts):
+        if source:
+            X, y = read_test(parts, source)
+        write_perceptron_page(parts, output, X, y, model.name, shape)
+    else:
+        parts = as_belief_net("report", parts, model)
+        if source:
+            X, examples = inputs.read_for(parts, source, for_testing=True)
+            if (y := examples.y) is not None and parts.readout:
+                readouts.check_known(y, parts.readout.classes_, labels or data)
+        write_page(parts, output, X, y, model.name, shape, seed)
     answer(json, {"report": output}, f"Wrote {output}")

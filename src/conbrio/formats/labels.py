@@ -6,6 +6,7 @@ import unicodedata
 import numpy as np
 
 from conbrio.core.errors import InputError
+from conbrio.core.finite import check_finite
 from conbrio.core.memory import Array
 from conbrio.core.phrases import counted, dimensions
 
@@ -16,6 +17,9 @@ def labels_from_array(array: Array, count: int, source: str) -> Array:
     """Check a vector or a one-hot matrix against `count` examples. Whole numbers come back as integers."""
     if array.dtype.kind not in "biufSU":
         raise InputError(f"{source} holds values of type {array.dtype}. Labels are real numbers or text.")
+    if array.ndim == 2 and array.dtype.kind == "f" and len(array) == count > array.shape[1] > 1 and (array % 1).any():
+        check_finite(array, source=source)
+        return np.array(array, np.float64)  # several quantities for each example
     is_one_row = array.ndim == 2 and len(array) == count == 1 < array.size
     if np.squeeze(array).ndim > 1 or (is_one_row and _is_one_hot(array)):
         array = _class_indices(array, count, source)

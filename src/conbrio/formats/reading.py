@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike
@@ -25,6 +25,16 @@ ONE_ARRAY = {Format.IDX: (read_idx, "IDX"), Format.NPY: (read_npy, ".npy")}
 NAMED_ARRAYS = {Format.NPZ: read_npz, Format.MAT: read_mat_arrays}
 
 
+class Source(NamedTuple):
+    """A file, and what the user says about it."""
+
+    path: Path
+    labels: PathLike | None = None
+    targets: Sequence[str] = ()
+    variable: str | None = None
+    dialect: Dialect = Dialect()
+
+
 def read_data(
     path: PathLike,
     labels: PathLike | None = None,
@@ -34,32 +44,24 @@ def read_data(
     sheet: str | int | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
-    target_if_present: str | None = None,
 ) -> Dataset:
     """Read examples from an IDX, .npy, .npz, .mat, CSV, .xlsx, FANN or Proben1 file, an image, or a folder of images.
 
     `labels` is a file of labels, which take the place of any that come with the examples. `target` is the column of
     a table that holds them: its name or, with no header, its number from 1. `variable` is the array to read from a
-    .mat or .npz file. `target_if_present` is a column that holds the labels if a table has it, and may be absent.
-    `sheet`, `encoding` and `decimal` are as for `read_table`.
+    .mat or .npz file. `sheet`, `encoding` and `decimal` are as for `read_table`.
     """
     column, dialect = None if target is None else str(target), Dialect(sheet, encoding, decimal)
-    source = open_data(path, labels, [column] if column else [], variable, dialect, known=[target_if_present or ""])
-    return as_dataset(source, labels, column, target_if_present)
+    content = open_data(Source(Path(path), labels, [column] if column else [], variable, dialect))
+    return as_dataset(content, labels, column, None)
 
 
-def open_data(
-    path: PathLike,
-    labels: PathLike | None,
-    targets: Sequence[str],
-    variable: str | None,
-    dialect: Dialect,
-    known: Sequence[str] = (),
-) -> "Dataset | Table":
-    """A table as it is, or else the examples. `targets` and `known` are names that give a table's header away."""
+def open_data(source: Source, known: Sequence[str] = ()) -> "Dataset | Table":
+    """A table as it is, or else the examples. `known` are more names that give a table's header away."""
+    path, labels, targets, variable, dialect = source
     if labels is not None and targets:
         raise InputError("The labels come from --labels or from --target. Give only one of them.")
-    path = Path(path).expanduser()
+    path = path.expanduser()
     kind = None if path.is_dir() else format_of(path)
     found = kind.value if kind else "a folder"
     if variable is not None and kind not in NAMED_ARRAYS:
@@ -97,13 +99,13 @@ def as_dataset(source: "Dataset | Table", labels: PathLike | None, target: str |
         source = dataset_from_table(source, target)
     if labels is None:
         return source
-    y, notes = read_labels(Path(labels).expanduser(), len(source.values))
+    y, notes = read_labels(labels, len(source.values))
     return source.with_labels(y).with_notes(*notes)
 
 
-def read_labels(path: Path, count: int) -> tuple[Array, list[str]]:
+def read_labels(labels: PathLike, count: int) -> tuple[Array, list[str]]:
     """The labels of `count` examples, and notes."""
-    kind = format_of(path)
+    kind = format_of(path := Path(labels).expanduser())
     if kind in ONE_ARRAY:
         read, _ = ONE_ARRAY[kind]
         return labels_from_array(read(path), count, str(path)), []

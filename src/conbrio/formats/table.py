@@ -3,7 +3,7 @@
 import io
 import logging
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -55,6 +55,12 @@ class Table:
         if self.has_header:
             raise InputError(f"{self.path} has no column {name}. Its columns are {listed(names, 20)}.")
         raise InputError(f"{self.path} has no header, so give the column as a number from {names[0]} to {names[-1]}.")
+
+    def named(self, asked: Sequence[str]) -> list[str]:
+        """The columns that a user has named, as the table spells them. Commas part names, unless they are in one."""
+        names = list(self.cells.columns)
+        parted = [part for text in asked for part in ([text] if text in names else text.split(",")) if part.strip()]
+        return list(dict.fromkeys(names[self.position(name)] for name in parted or asked))
 
     def spelt(self, position: int | None) -> pd.Series:
         """A column, or with None the row names, as the text in the file."""

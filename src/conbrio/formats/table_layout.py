@@ -117,7 +117,8 @@ def _top_of_table(rows: Sequence[Row], numeric: Sequence[int], names: Collection
     if len(rows[-1]) == 1 or numeric:
         return -1, 0
     header = next(index for index, row in enumerate(rows) if filled_width(row) >= used)
-    return header, header + 1
+    recurring = sum(cell in column for cell, *column in zip_longest(*rows[header:]))
+    return (-1, 0) if recurring > used / 2 and rows.count(rows[header]) < 2 else (header, header + 1)
 
 
 def _are_words(row: Row, numeric: Sequence[int]) -> bool:

@@ -8,7 +8,7 @@ from charset_normalizer import from_bytes
 
 from conbrio.core.errors import InputError
 from conbrio.core.memory import check_fits
-from conbrio.formats.opening import explained, unpacked, unpacked_size
+from conbrio.formats.opening import Format, explained, format_of, unpacked, unpacked_size
 
 MOST_BYTES = 2 * 10**9
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # a file of numbers has too few words to tell more apart
@@ -20,6 +20,10 @@ class Dialect(NamedTuple):
     sheet: str | int | None = None
     encoding: str | None = None
     decimal: str | None = None
+
+    def for_file(self, path: Path) -> "Dialect":
+        """For a second file of the same origin, which need not be a workbook because the first is."""
+        return self if path.is_file() and format_of(path) is Format.XLSX else self._replace(sheet=None)
 
 
 def data_text(path: Path, encoding: str | None) -> str:

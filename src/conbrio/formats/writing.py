@@ -2,7 +2,9 @@
 
 import csv
 import io
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,6 +19,38 @@ from conbrio.formats import mat
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 MATRIX_SUFFIXES = (".npy", ".csv", ".tsv", ".mat")
 PREDICTION_SUFFIXES = (".csv", ".tsv", ".txt", ".npy", ".mat")
+SIGNED = re.compile(r"[+-](\d*\.?\d+([eE][+-]?\d+)?)?", re.ASCII)  # a number, or a sign alone, is no formula
+
+
+@dataclass(frozen=True)
+class Predictions:
+    y: Array  # a label or a value for each row, or a row of values
+    names: Sequence[str] = ("label",)  # of those columns
+    identifiers: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    classes: Array | None = None
+    probabilities: Array | None = None  # a column for each class
+    are_labels: bool = True
+
+    def columns(self) -> list[tuple[str, ArrayLike]]:
+        columns: list[tuple[str, ArrayLike]] = [
+            (name, np.array(cells, object)) for name, cells in self.identifiers.items()
+        ]
+        columns += zip(self.names, self.y.reshape(len(self.y), -1).T, strict=True)
+        if self.classes is not None and self.probabilities is not None:
+            names = (f"probability_{label}" for label in self.classes)
+            columns += zip(names, self.probabilities.astype(np.float32).T, strict=True)
+        return columns
+
+    def variables(self) -> dict[str, ArrayLike]:
+        """By the names that they have in JSON and in a .mat file."""
+        variables: dict[str, ArrayLike] = {"labels" if self.are_labels else "values": self.y}
+        if list(self.identifiers) == ["file"]:
+            variables["files"] = self.identifiers["file"]
+        elif self.identifiers:
+            variables["identifiers"] = np.array(list(self.identifiers.values()), object).T
+        if self.classes is not None and self.probabilities is not None:
+            variables |= {"classes": self.classes, "probabilities": self.probabilities}
+        return variables
 
 
 def check_matrix_path(path: PathLike) -> None:
@@ -29,44 +63,45 @@ def check_predictions_path(path: PathLike) -> None:
     _checked_suffix(path, PREDICTION_SUFFIXES)
 
 
-def write_matrix(path: PathLike, pieces: Iterable[Array], shape: tuple[int, int], *, name: str) -> None:
-    """Write runs of rows as float32. `name` is the variable in a .mat file, and the stem of a table's header."""
+def write_matrix(
+    path: PathLike, pieces: Iterable[Array], shape: tuple[int, int], *, name: str, header: Sequence[str] = ()
+) -> None:
+    """Write runs of rows as float32. `name` is the variable in a .mat file, and the stem of a default `header`."""
     suffix = _checked_suffix(path, MATRIX_SUFFIXES)
     if suffix == ".mat" and 4 * shape[0] * shape[1] > mat.MOST_BYTES:
         raise InputError(f"{shape[0]:,} x {shape[1]:,} values pass the 2 GB that a .mat variable holds. Write .npy.")
     checked = _filling(shape, pieces)
     with whole_file(path) as file:
         if suffix == ".npy":
-            header = {"descr": np.dtype(np.float32).str, "fortran_order": False, "shape": tuple(map(int, shape))}
-            np.lib.format.write_array_header_1_0(file, header)
+            facts = {"descr": np.dtype(np.float32).str, "fortran_order": False, "shape": tuple(map(int, shape))}
+            np.lib.format.write_array_header_1_0(file, facts)
             file.writelines(piece.data for piece in checked)
         elif suffix == ".mat":
             rows = (row for piece in checked for row in piece)
             _save_mat(file, {name: np.fromiter(rows, (np.float32, shape[1:]))})
         else:
             separator = SEPARATORS[suffix]
-            file.write(_table([[f"{name}_{column + 1}" for column in range(shape[1])]], separator).encode())
+            names = header or [f"{name}_{column + 1}" for column in range(shape[1])]
+            file.write(_table([(each, []) for each in names], separator).encode())
             line = separator.join(["%.9g"] * shape[1]).encode() + b"\n"  # nine digits tell any two float32 apart
             file.writelines(line % tuple(row.tolist()) for piece in checked for row in piece)
 
 
-def predictions_csv(labels: ArrayLike, files: Sequence[str] | None = None) -> str:
-    """A table with the column `label`, after a column `file` if there are `files`."""
-    return _table(_prediction_rows(labels, files), ",")
+def predictions_csv(predictions: Predictions) -> str:
+    return _table(predictions.columns(), ",")
 
 
-def write_predictions(path: PathLike, labels: ArrayLike, files: Sequence[str] | None = None) -> None:
-    """Write the table of `predictions_csv`, the variables `labels` and `files`, or a .npy of the labels alone."""
+def write_predictions(path: PathLike, predictions: Predictions) -> None:
+    """Write a table; or .mat variables; or a .npy of the predictions alone, or else of their probabilities."""
     suffix = _checked_suffix(path, PREDICTION_SUFFIXES)
-    y = np.array(np.asarray(labels).tolist())  # an array of Python objects would need pickle
     with whole_file(path) as file:
         if suffix == ".npy":
-            np.save(file, y, allow_pickle=False)
+            array = predictions.y if predictions.probabilities is None else predictions.probabilities
+            np.save(file, np.array(array.tolist()) if array.dtype == object else array, allow_pickle=False)
         elif suffix == ".mat":
-            variables = {"labels": y.astype(object if y.dtype.kind == "U" else np.float64)}
-            _save_mat(file, variables if files is None else variables | {"files": np.array(files, object)})
+            _save_mat(file, {name: _for_matlab(values) for name, values in predictions.variables().items()})
         else:
-            text = _table(_prediction_rows(y, files), SEPARATORS[suffix])
+            text = _table(predictions.columns(), SEPARATORS[suffix])
             # Excel reads UTF-8 only after a byte-order mark.
             file.write(text.encode("ascii" if text.isascii() else "utf-8-sig", "backslashreplace"))
 
@@ -99,22 +134,29 @@ def _save_mat(file: BinaryIO, variables: dict[str, Array]) -> None:
     scipy.io.savemat(file, variables, oned_as="column")
 
 
-def _prediction_rows(labels: ArrayLike, files: Sequence[str] | None) -> list[Sequence[object]]:
-    plain = np.asarray(labels).tolist()
-    return [("label",), *zip(plain)] if files is None else [("file", "label"), *zip(files, plain, strict=True)]
+def _for_matlab(values: ArrayLike) -> Array:
+    array = np.array(np.asarray(values).tolist())
+    return array.astype(object if array.dtype.kind == "U" else np.float64)
 
 
-def _table(rows: Sequence[Sequence[object]], separator: str) -> str:
+def _table(columns: Sequence[tuple[str, ArrayLike]], separator: str) -> str:
+    texts = [[_inert(name), *_texts(np.asarray(cells))] for name, cells in columns]
     # The csv module can leave a lone carriage return unquoted, where it would start a new row.
-    has_return = any("\r" in str(cell) for row in rows for cell in row)
+    has_return = any("\r" in "".join(column) for column in texts)
     text = io.StringIO()
     writer = csv.writer(
         text, delimiter=separator, lineterminator="\n", quoting=csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
     )
-    writer.writerows(map(_inert, row) for row in rows)
+    writer.writerows(zip(*texts, strict=True))
     return text.getvalue()
 
 
-def _inert(cell: object) -> object:
+def _texts(cells: Array) -> Iterable[str]:
+    if cells.dtype.kind == "f":
+        return map(("{:.6g}" if cells.dtype == np.float32 else "{:.12g}").format, cells.tolist())
+    return map(_inert, map(str, cells.tolist()))
+
+
+def _inert(cell: str) -> str:
     """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) and not SIGNED.fullmatch(cell) else cell

@@ -140,6 +140,16 @@ class TablePreparer(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[
         check_is_fitted(self)
         return {column.name: column.describe() for column in self.columns_}
 
+    def alike(self) -> "TablePreparer":
+        """A quiet preparer, still to be fitted, that takes each column as the same kind as this one does."""
+        used = [column for column in self.columns_ if not isinstance(column, Unused)]
+        kinds = {column.name: column.kind for column in used}
+        for column in used:
+            if isinstance(column, Date) and column.day_first is not None:
+                kinds[column.name] = "day-first" if column.day_first else "month-first"
+        ignored = [column.name for column in self.columns_ if column.name not in kinds]
+        return TablePreparer(ignore=ignored, encoding=kinds, max_categories=self.max_categories, verbose=False)
+
     def names_of(self, role: str) -> list[str]:
         """The columns that are left out as "identifier", "target", "ignored", "constant" or "empty"."""
         return [column.name for column in self.columns_ if isinstance(column, Unused) and column.role == role]

@@ -13,6 +13,7 @@ _HOMES = {
     "plot_learning_curves": "figures",
     "plot_receptive_fields": "figures",
     "plot_reconstructions": "figures",
+    "plot_residuals": "perceptron",
     "plot_samples": "figures",
     "write_report": "page",
 }
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from conbrio.report.figures import plot_reconstructions as plot_reconstructions
     from conbrio.report.figures import plot_samples as plot_samples
     from conbrio.report.page import write_report as write_report
+    from conbrio.report.perceptron import plot_residuals as plot_residuals
 
 
 def __getattr__(name: str) -> Any:

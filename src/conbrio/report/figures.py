@@ -1,4 +1,4 @@
-"""Each function takes a model, as `conbrio.load` gives it or a bare RBM or DBN, and returns a Matplotlib figure.
+"""Each function takes a model, as `conbrio.load` gives it or a bare estimator, and returns a Matplotlib figure.
 
 `shape` is the images' (height, width), where the model does not know it.
 """
@@ -18,9 +18,10 @@ from conbrio.core.errors import InputError
 from conbrio.core.memory import Array, Floats
 from conbrio.core.pictures import ImageLayout
 from conbrio.core.random import Seed, settle_seed
-from conbrio.report import mosaic
+from conbrio.report import mosaic, perceptron
 from conbrio.workflows import readouts
-from conbrio.workflows.models import Parts
+from conbrio.workflows.models import Parts, parts_of
+from conbrio.workflows.perceptron_parts import PerceptronParts
 
 Shape = tuple[int, ...] | None
 
@@ -29,7 +30,9 @@ MOST_CLASSES = 40
 
 
 def plot_learning_curves(model: Any) -> Figure:
-    """Each layer's reconstruction error and mean hidden activity, by epoch."""
+    """Each layer's reconstruction error and mean hidden activity, or a perceptron's losses, by epoch."""
+    if isinstance(parts := parts_of(model), PerceptronParts):
+        return perceptron.draw_losses(parts)
     rbms = Parts.of(model).net.layers_
     curves = {
         "mean squared reconstruction error": [rbm.error_curve_ for rbm in rbms],
@@ -51,8 +54,11 @@ def plot_learning_curves(model: Any) -> Figure:
 def plot_receptive_fields(model: Any, layer: int = 1, *, units: int | None = None, shape: Shape = None) -> Figure:
     """The first units of a hidden layer, each on its own scale: red is positive, and blue negative."""
     parts = Parts.of(model)
-    layout = mosaic.layout_of(parts, shape)
-    fields = receptive_fields(model, layer)[: units or 4 * mosaic.across(layout)]
+    return draw_fields(parts, mosaic.layout_of(parts, shape), receptive_fields(model, layer), units)
+
+
+def draw_fields(parts: mosaic.Inputs, layout: ImageLayout | None, fields: Array, units: int | None = None) -> Figure:
+    fields = fields[: units or 4 * mosaic.across(layout)]
     peaks = np.abs(fields).max(axis=1, keepdims=True)
     return mosaic.draw(parts, layout, {"units": 0.5 + fields / np.where(peaks > 0, 2 * peaks, 1)}, "RdBu_r")
 
@@ -97,11 +103,14 @@ def plot_layer_errors(model: Any) -> Figure:
 
 def plot_confusions(model: Any, X: Any = None, y: Any = None) -> Figure:
     """The confusion matrix on `X` and `y`, or else the one that `conbrio train` measured."""
-    parts = Parts.of(model)
-    if parts.readout is None:
-        raise InputError("The model has no readout, so it has no confusions. Train it with labels.")
-    scores = _stored_evaluation(parts) if X is None else readouts.score(np.asarray(y), model.predict(X))
-    shown, matrix, title = confusions(scores, parts.readout.classes_)
+    parts = parts_of(model)
+    if parts.classes is None:
+        raise InputError("The model has no readout of classes, so it has no confusions. Train it with labels.")
+    if isinstance(parts, PerceptronParts):
+        scores = perceptron.measured(parts, None if X is None else parts.inputs(X), y)
+    else:
+        scores = _stored_evaluation(Parts.of(model)) if X is None else readouts.score(np.asarray(y), model.predict(X))
+    shown, matrix, title = confusions(scores, parts.classes)
     side = min(mosaic.WIDTH, 2.2 + 0.35 * len(shown))
     figure, axes = plt.subplots(figsize=(side, side), layout="constrained")
     shade = PowerNorm(0.4, 0, max(1, matrix.max()))  # so that rare errors show beside the diagonal

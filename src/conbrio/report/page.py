@@ -15,9 +15,10 @@ from conbrio.core import random
 from conbrio.core.files import PathLike, check_writable, whole_file
 from conbrio.core.memory import Floats
 from conbrio.core.phrases import listed
-from conbrio.report import figures, mosaic
+from conbrio.report import figures, mosaic, perceptron
 from conbrio.workflows import readouts
-from conbrio.workflows.models import Parts
+from conbrio.workflows.models import Parts, parts_of
+from conbrio.workflows.perceptron_parts import PerceptronParts
 
 NOISE = 0.1  # the share of inputs that is scrambled in a sample, for the net to restore
 
@@ -34,14 +35,34 @@ def write_report(
     X: Any = None,
     y: Any = None,
     *,
-    title: str = "Belief net",
+    title: str | None = None,
     shape: figures.Shape = None,
     random_state: random.Seed = 0,
 ) -> None:
-    """Write the page. `X` is reconstructed, and with `y` gives the confusions. A model keeps no data of its own."""
+    """Write the page. A belief net reconstructs `X`; with `y`, the errors are those on it. A model keeps no data."""
     check_writable(path)
-    parts = Parts.of(model)
-    write_page(parts, path, None if X is None else parts.inputs(X), y, title, shape, random_state)
+    parts = parts_of(model)
+    if isinstance(parts, PerceptronParts):
+        write_perceptron_page(parts, path, None if X is None else parts.inputs(X), y, title or "Perceptron", shape)
+    else:
+        parts = Parts.of(model)
+        write_page(parts, path, None if X is None else parts.inputs(X), y, title or "Belief net", shape, random_state)
+
+
+def write_perceptron_page(
+    parts: PerceptronParts, path: PathLike, X: Any, y: Any, title: str, shape: figures.Shape
+) -> None:
+    """As `write_report`, with `X` already prepared."""
+    scores = parts.scores if X is None or y is None else perceptron.measured(parts, X, y)
+    sections = {"Learning": [_picture("The mean loss in each epoch.", perceptron.draw_losses(parts))]}
+    if (parts.scaler or shape) and (layout := mosaic.layout_of(parts, shape)):
+        fields = figures.draw_fields(parts, layout, parts.net.coefs_[0].T)
+        sections["Receptive fields"] = [_picture("The first units' weights, each on its own scale.", fields)]
+    if scores and parts.classes is None:
+        points = (np.asarray(y), parts.net.predict(X)) if scores["on"] == "given" else ()
+        caption = f"On the {scores['rows']:,} {scores['on']} rows."
+        sections["Residuals"] = [_picture(caption, perceptron.draw_residuals(scores, *points))]
+    _write(path, "perceptron.html", title, parts, scores, sections)
 
 
 def write_page(
@@ -88,10 +109,20 @@ def write_page(
         ]
     if readout and X is not None and y is not None:
         scores = readouts.score(np.asarray(y), readouts.predict(net, readout, X)) | {"on": "given"}
-    confusions = figures.confusions(scores, readout.classes_) if readout and scores else None
+    _write(path, "belief.html", title, parts, scores, sections)
 
+
+def _write(
+    path: PathLike,
+    template: str,
+    title: str,
+    parts: Parts | PerceptronParts,
+    scores: dict[str, Any] | None,
+    sections: dict[str, list[Picture]],
+) -> None:
+    confusions = figures.confusions(scores, parts.classes) if scores and parts.classes is not None else None
     templates = jinja2.Environment(loader=jinja2.PackageLoader("conbrio.report", "."), autoescape=True)
-    page = templates.get_template("page.html").render(
+    page = templates.get_template(template).render(
         title=title, parts=parts, scores=scores, sections=sections, confusions=confusions, version=conbrio.__version__
     )
     with whole_file(path) as file:

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,31 +11,30 @@ from conbrio.core.files import PathLike
 from conbrio.core.memory import Floats
 from conbrio.core.phrases import dimensions, listed
 from conbrio.formats.dataset import Dataset
-from conbrio.formats.reading import read_data
+from conbrio.formats.reading import Source, as_dataset, open_data
 from conbrio.preparation.scaling import UnitScaler
 from conbrio.workflows import matlab
 from conbrio.workflows.models import MachineParts, Parts
 
+if TYPE_CHECKING:
+    from conbrio.formats.table import Table
+
 log = logging.getLogger(__name__)
 
 
-def read_and_tell(
-    path: PathLike,
-    labels: PathLike | None = None,
-    target: str | None = None,
-    variable: str | None = None,
-    scaler: UnitScaler | None = None,
-    *,
-    for_testing: bool = False,
-) -> Dataset:
+def read_and_tell(source: Source, scaler: UnitScaler | None = None, *, for_testing: bool = False) -> Dataset:
     """Read data, and say how it was read. A table that has the target column known to `scaler` gets labels from it."""
-    data = read_data(
-        path, labels, target=target, variable=variable, target_if_present=scaler.target if scaler else None
-    )
-    if for_testing and data.test and not (labels or variable):
-        tell(data.test, f"the test part of {path}")
+    usual = scaler.target if scaler else None
+    return told(open_data(source, [usual] if usual else []), source, usual, for_testing=for_testing)
+
+
+def told(content: "Dataset | Table", source: Source, usual: str | None, *, for_testing: bool) -> Dataset:
+    """The same, for a file that has been opened. For testing, the result is its test part if it has one."""
+    data = as_dataset(content, source.labels, next(iter(source.targets), None), usual)
+    if for_testing and data.test and not (source.labels or source.variable):
+        tell(data.test, f"the test part of {source.path}")
         return data.test
-    tell(data, path)
+    tell(data, source.path)
     return data
 
 
@@ -44,18 +44,10 @@ def tell(data: Dataset, source: PathLike) -> None:
         log.info("%s", note)
 
 
-def read_for(
-    parts: Parts | MachineParts,
-    path: PathLike,
-    labels: PathLike | None = None,
-    target: str | None = None,
-    variable: str | None = None,
-    *,
-    for_testing: bool = False,
-) -> tuple[Floats, Dataset]:
+def read_for(parts: Parts | MachineParts, source: Source, *, for_testing: bool = False) -> tuple[Floats, Dataset]:
     """A file's rows as a model's net takes them, and the file's content."""
-    data = read_and_tell(path, labels, target, variable, parts.scaler, for_testing=for_testing)
-    X = scaled(data, parts.scaler, parts.sizes[0], path)
+    data = read_and_tell(source, parts.scaler, for_testing=for_testing)
+    X = scaled(data, parts.scaler, parts.sizes[0], source.path)
     square = data.image and data.image.shape == data.image.shape[:1] * 2
     trained_alike = parts.scaler and parts.scaler.image == data.image
     if isinstance(parts, Parts) and square and not trained_alike and matlab.expects_transposes(parts.net, X):
@@ -78,10 +70,8 @@ def scaled(data: Dataset, scaler: UnitScaler | None, width: int, source: PathLik
     if scaler is None:
         scaler = UnitScaler().fit(np.zeros((1, width)))
     if scaler.columns and data.columns and data.columns != scaler.columns:
-        data = _by_name(data, scaler.columns, source)
-    if data.values.shape[1] != width:
-        hint = " If one column holds labels, name it with --target." if data.values.shape[1] == width + 1 else ""
-        raise InputError(f"{source} has {data.values.shape[1]:,} values a row, but the model takes {width:,}.{hint}")
+        data = by_name(data, scaler.columns, source)
+    check_width(data, width, source)
     if scaler.image and data.image and scaler.image.shape != data.image.shape:
         found, wanted = dimensions(data.image.shape), dimensions(scaler.image.shape)
         raise InputError(f"{source} has images of {found}, but the model takes {wanted}.")
@@ -96,7 +86,13 @@ def scaled(data: Dataset, scaler: UnitScaler | None, width: int, source: PathLik
     return inputs
 
 
-def _by_name(data: Dataset, wanted: tuple[str, ...], source: PathLike) -> Dataset:
+def check_width(data: Dataset, width: int, source: PathLike) -> None:
+    if data.values.shape[1] != width:
+        hint = " If one column holds labels, name it with --target." if data.values.shape[1] == width + 1 else ""
+        raise InputError(f"{source} has {data.values.shape[1]:,} values a row, but the model takes {width:,}.{hint}")
+
+
+def by_name(data: Dataset, wanted: tuple[str, ...], source: PathLike) -> Dataset:
     places = {name: place for place, name in enumerate(data.columns or ())}
     if len(places) < data.values.shape[1] or len(set(wanted)) < len(wanted):
         raise InputError(f"The columns of {source} differ from the training table's, and a name is used twice.")

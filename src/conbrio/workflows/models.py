@@ -1,7 +1,7 @@
 """Whole models, from and to files: the scaling, the net and the readout."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from sklearn.pipeline import Pipeline
 
@@ -14,13 +14,17 @@ from conbrio.core.files import PathLike
 from conbrio.core.memory import Array, Floats
 from conbrio.core.model_file import read_steps, write_steps
 from conbrio.core.saving import Saveable
+from conbrio.perceptron.classifier import MLPClassifier
+from conbrio.perceptron.regressor import MLPRegressor
 from conbrio.preparation.scaling import UnitScaler
 from conbrio.preparation.table_preparer import TablePreparer
 from conbrio.training.validation import probabilities
 from conbrio.workflows import matlab, readouts
+from conbrio.workflows.perceptron_parts import PerceptronParts
 
 KINDS: dict[str, type[Saveable]] = {
-    kind.__name__: kind for kind in (UnitScaler, TablePreparer, RBM, DBN, LinearReadout, BoltzmannMachine)
+    kind.__name__: kind
+    for kind in (UnitScaler, TablePreparer, RBM, DBN, LinearReadout, BoltzmannMachine, MLPClassifier, MLPRegressor)
 }
 
 
@@ -86,12 +90,19 @@ class MachineParts(NamedTuple):
         return self.net.predict(X)
 
 
-def parts_of(model: Any) -> Parts | MachineParts:
+AnyParts: TypeAlias = Parts | MachineParts | PerceptronParts
+
+
+def parts_of(model: Any) -> AnyParts:
     match [step for _, step in named_steps(model)]:
         case [BoltzmannMachine() as machine]:
             return MachineParts(None, machine)
         case [UnitScaler() as scaler, BoltzmannMachine() as machine]:
             return MachineParts(scaler, machine)
+        case [MLPClassifier() | MLPRegressor() as net]:
+            return PerceptronParts(None, net)
+        case [UnitScaler() | TablePreparer() as preparation, MLPClassifier() | MLPRegressor() as net]:
+            return PerceptronParts(preparation, net)
     return Parts.of(model)
 
 
@@ -124,7 +135,7 @@ def save(model: Any, path: PathLike) -> None:
         if not isinstance(step, Saveable):
             raise InputError(
                 f"The step {name} is a {type(step).__name__}, and a model file holds only {', '.join(KINDS)}. "
-                "Use UnitScaler for scaling, or save the other steps alone."
+                "Use TablePreparer or UnitScaler for scaling, or save the other steps alone."
             )
     write_steps(path, [step.to_step(name) for name, step in named_steps(model)])
 

@@ -16,12 +16,13 @@ from conbrio.preparation.scaling import UnitScaler
 from conbrio.training.checkpoint import Checkpoint
 from conbrio.workflows import inputs, readouts
 from conbrio.workflows.models import is_matlab
+from conbrio.workflows.perceptron_parts import Preparation, preparation_steps
 
 log = logging.getLogger(__name__)
 
 
-def checkpoint_path(output: Path) -> Path:
-    return output.with_name(f"{output.name.removesuffix('.safetensors')}.checkpoint.safetensors")
+def checkpoint_path(output: Path, *stage: str) -> Path:
+    return output.with_name(".".join([output.name.removesuffix(".safetensors"), "checkpoint", *stage, "safetensors"]))
 
 
 def check_model_path(output: Path) -> None:
@@ -40,6 +41,8 @@ def check_model_path(output: Path) -> None:
 def checked_test_inputs(data: Dataset, test: Dataset | None, scaler: UnitScaler, source: PathLike) -> Floats | None:
     """The scaled test data, once its labels and the training labels are known to be sound."""
     if data.y is not None:
+        if data.y.ndim > 1:
+            raise InputError(f"The data has {data.y.shape[1]} outputs a row, not a class. Use conbrio train mlp.")
         classes, _ = encode_labels(data.y)
     if test is None:
         return None
@@ -53,10 +56,11 @@ def checked_test_inputs(data: Dataset, test: Dataset | None, scaler: UnitScaler,
 
 
 @contextmanager
-def checkpointed(output: Path, scaler: UnitScaler, team: Team, resume: bool) -> Iterator[Checkpoint]:
+def checkpointed(output: Path, preparation: Preparation, team: Team, resume: bool) -> Iterator[Checkpoint]:
     """A checkpoint for a block that trains and saves `output`. It is removed when that succeeds."""
     path = checkpoint_path(output)
-    checkpoint = Checkpoint(path, team, before=[scaler.to_step("scaling")], start=output, spare_old=not resume)
+    before = [step.to_step(name) for name, step in preparation_steps(preparation)]
+    checkpoint = Checkpoint(path, team, before, start=output, spare_old=not resume)
     try:
         yield checkpoint
     except KeyboardInterrupt:

@@ -1,0 +1,166 @@
+"""conbrio train dbn and rbm, and conbrio demo."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Option
+
+import conbrio
+from conbrio.cli import options
+from conbrio.cli.ranks import assemble
+from conbrio.cli.terminal import answer, check_output
+from conbrio.cli.training import mlp
+from conbrio.cli.training.common import Output, Resume, Test, check_files, each, error_line, parse_each, read_scaled
+from conbrio.core.errors import InputError
+
+if TYPE_CHECKING:
+    from conbrio.workflows.models import Parts
+
+
+def belief_net(
+    context: typer.Context,
+    data: options.Data,
+    output: Output,
+    labels: options.Labels = None,
+    target: options.Target = None,
+    variable: options.Variable = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    decimal: options.Decimal = None,
+    test: Test = None,
+    test_labels: options.Labels = None,
+    hidden: Annotated[str | None, each("N", "Hidden units. By default 500,500,2000 for dbn, 256 for rbm.")] = None,
+    epochs: Annotated[str, each("N", "Passes through the data.")] = "50",
+    batch_size: Annotated[str, each("N", "Patterns a step; auto is 125, or fewer for little data.")] = "auto",
+    learning_rate: Annotated[str, each("X", "auto is 0.1, or less for inputs with a large mean.")] = "auto",
+    momentum: Annotated[str, each("X", "The share of a step that is carried on.")] = "0.9",
+    initial_momentum: Annotated[str, each("X", "The momentum of the first epochs.")] = "0.5",
+    initial_epochs: Annotated[str, each("N", "How many epochs take the initial momentum.")] = "5",
+    weight_cost: Annotated[str, each("X", "The pull of each weight towards 0.")] = "0.0002",
+    weight_sd: Annotated[str, each("X", "The spread of the starting weights.")] = "0.1",
+    gibbs_steps: Annotated[str, each("K", "The k of CD-k.")] = "1",
+    sparsity_target: Annotated[str, each("X", "The mean hidden activity to aim for, or none.")] = "none",
+    sparsity_rate: Annotated[str, each("X", "How hard to aim for it.")] = "0.1",
+    precision: Annotated[str, each("NAME", "Of the products: auto, float32 or bfloat16.")] = "auto",
+    shuffle: Annotated[bool, Option(help="Take the rows in a new order in each epoch.")] = True,
+    fine_tune: Annotated[
+        bool,
+        Option("--fine-tune", help="Make MODEL a classifier, by back-propagation. The belief net is kept beside it."),
+    ] = False,
+    fine_tune_epochs: Annotated[int | None, Option(metavar="N", help="Passes through the data in fine-tuning.")] = None,
+    fine_tune_with: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=VALUE", help="Any other setting of the classifier, such as dropout=0.2. It can be repeated."
+        ),
+    ] = None,
+    resume: Resume = False,
+    image_shape: options.ImageShape = None,
+    seed: options.Seed = None,
+    threads: options.Threads = None,
+    device: options.Device = "auto",
+    ranks: options.Ranks = None,
+    mpi: options.Mpi = False,
+    json: options.Json = False,
+    quiet: options.Quiet = False,
+) -> None:
+    team = assemble(ranks, mpi)
+    check_files(team, output, data, labels, test, test_labels)
+    from conbrio.belief.dbn import LAYER_SETTINGS
+    from conbrio.workflows import belief_training, belief_tuning
+
+    net = conbrio.DBN() if context.info_name == "dbn" else conbrio.RBM()
+    net.set_params(shuffle=shuffle, random_state=seed, threads=threads, device=device, verbose=not quiet)
+    given = {name: context.params[name] for name in LAYER_SETTINGS if name != "shuffle"}
+    if hidden:
+        given["hidden_layer_sizes" if context.info_name == "dbn" else "n_hidden"] = hidden
+    net.set_params(**{name: parse_each(text) for name, text in given.items()})
+    net.check_settings()
+    if (fine_tune_epochs is not None or fine_tune_with) and not fine_tune:
+        raise InputError("--fine-tune-epochs and --fine-tune-with need --fine-tune.")
+    tuning = _tuning_settings(fine_tune_epochs, fine_tune_with or [])
+    pretrained = belief_tuning.pretrained_path(output) if fine_tune else output
+    check_files(team, pretrained, data, labels, test, test_labels)
+
+    scaler, examples, held_out, source = read_scaled(
+        data, labels, target, variable, test, test_labels, image_shape, (sheet, encoding, decimal)
+    )
+    if fine_tune and examples.y is None:
+        raise InputError("--fine-tune needs a label for each row. Give them with --labels or --target.")
+    parts = belief_training.train(net, scaler, examples, held_out, pretrained, team, resume=resume, test_source=source)
+    tuned = None
+    if fine_tune:
+        tuned = belief_tuning.tune(net, scaler, examples, held_out, output, team, resume=resume, settings=tuning)
+    if parts:
+        facts, lines = _outcome(parts)
+        if tuned:
+            tuned_facts, tuned_lines = mlp.outcome(tuned)
+            lines = [f"Saved the belief net as {pretrained}. Its linear readout:", *lines, "Fine-tuning:", *tuned_lines]
+            facts = tuned_facts | {"pretrained": facts | {"model": pretrained}}
+        answer(json, facts | {"ranks": team.size, "model": output}, *lines, f"Saved {output}")
+
+
+def demo(
+    folder: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Where to write.")] = Path(),
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    device: options.Device = "auto",
+    json: options.Json = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Train a small net on built-in digits, and write its report."""
+    model, page = folder / "conbrio-demo.safetensors", folder / "conbrio-demo.html"
+    check_output(model)
+    check_output(page)
+    from conbrio.datasets.digits import small_digits
+    from conbrio.report import write_report
+    from conbrio.workflows import belief_training, inputs
+
+    examples, test = small_digits()
+    inputs.tell(examples, "scikit-learn's digits")
+    net = conbrio.DBN((100, 300), batch_size=25, random_state=seed, threads=threads, device=device, verbose=not quiet)
+    parts = belief_training.train(net, inputs.fit_scaler(examples), examples, test, model, conbrio.Team())
+    assert parts
+    write_report(parts.pipeline(), page, test.values, title="A deep belief net on small digits")
+    facts, lines = _outcome(parts)
+    answer(
+        json, facts | {"model": model, "report": page}, *lines, f"Saved {model}", f"Open {page} to see what it learned."
+    )
+
+
+def _tuning_settings(epochs: int | None, pairs: list[str]) -> dict[str, Any]:
+    """Checked now, since fine-tuning starts only when the belief net is trained."""
+    from conbrio.perceptron.classifier import MLPClassifier
+
+    settings: dict[str, Any] = {} if epochs is None else {"epochs": epochs}
+    known = sorted(MLPClassifier().get_params().keys() - {"hidden_layer_sizes", "activation", "standardize", "loss"})
+    for pair in pairs:
+        name, _, text = pair.partition("=")
+        if (name := name.strip().replace("-", "_")) not in known or not text:
+            raise InputError(f"--fine-tune-with takes NAME=VALUE, not {pair!r}. The names are {', '.join(known)}.")
+        words = {"true": True, "false": False} | ({"none": "none"} if name == "rate_decay" else {})
+        settings[name] = words.get(text.lower(), parse_each(text))
+    MLPClassifier(**settings).check_settings()
+    return settings
+
+
+def _outcome(parts: Parts) -> tuple[dict[str, Any], list[str]]:
+    rbms = parts.net.layers_
+    seconds = sum(rbm.seconds_ for rbm in rbms)
+    facts = {
+        "layers": parts.sizes,
+        "seed": parts.net.seed_,
+        "seconds": seconds,
+        "communication_share": sum(rbm.communication_seconds_ for rbm in rbms) / seconds if seconds else 0.0,
+        "reconstruction_errors": [float(rbm.error_curve_[-1]) if len(rbm.error_curve_) else None for rbm in rbms],
+    }
+    if parts.readout is None:
+        return facts, ["The data has no labels, so the model has no readout."]
+    scores = parts.readout.evaluation_
+    lines = [error_line(scores)]
+    if len(rbms) > 1:
+        lines.append("By layer: " + ", ".join(f"{error:.2%}" for error in scores["layer_errors"]))
+    return facts | {f"{scores['on']}_error": scores["error"], "layer_errors": scores["layer_errors"]}, lines
