@@ -242,7 +242,7 @@ def test_a_stopped_run_resumes(pets, monkeypatch, stage):
 
 
 def test_ranks_share_the_work(pets):
-    outcome = run([*PROCESS, *TRAIN, "--solver", "rprop", "--cv", "2", "--ranks", "2", "--json"])
+    outcome = run([*PROCESS, *TRAIN, "--cv", "2", "--ranks", "2", "--json"])
     assert (outcome.returncode, outcome.stderr.count("Read pets.csv")) == (0, 1), outcome.stderr
     assert [json.loads(outcome.stdout)[key] for key in ("ranks", "test_error")] == [2, 0]
 
@@ -283,6 +283,15 @@ def test_fine_tuning_keeps_both_nets_and_resumes(trained, monkeypatch):
     result(*train, "-o", "unbroken.safetensors")
     for name in "safetensors", "pretrained.safetensors":
         np.testing.assert_equal(load_file(f"run.{name}"), load_file(f"unbroken.{name}"))
+
+
+def test_fine_tuning_starts_from_the_belief_net_as_it_is_now(trained):
+    train, tuning = ("train", "rbm", *IMAGES, "--hidden", 20, "--seed", 0), ("--fine-tune", "--fine-tune-epochs", 2)
+    result(*train, "--epochs", 2, "-o", "run.safetensors")
+    assert "Resuming" in conbrio(*train, *tuning, "--epochs", 2, "-o", "run.safetensors", "--resume").err
+    result(*train, *tuning, "--epochs", 4, "-o", "run.safetensors", "--resume")
+    result(*train, *tuning, "--epochs", 4, "-o", "fresh.safetensors")
+    np.testing.assert_equal(load_file("run.safetensors"), load_file("fresh.safetensors"))
 
 
 def test_public_tables(public_data, tmp_path):

@@ -164,6 +164,10 @@ def test_words_alone_have_no_header_if_the_first_row_recurs(write):
     assert read_table(write("a.csv", "p,x,s\ne,x,y\np,b,s\n"))["1"].tolist() == ["p", "e", "p"]
 
 
+def test_a_first_row_of_dashes_is_no_row_of_units(write):
+    assert len(read_table(write("a.csv", "kind,a,b\ncat,-,-\ndog,1,2\ncat,3,4\n"), target="kind")) == 3
+
+
 def test_short_lines_are_noted(write):
     assert "starting with line 3" in read_table(write("a.csv", "a,b,c\n1,2,3\n4,5\n6,7,8\n")).attrs["notes"][0]
 

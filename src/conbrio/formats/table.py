@@ -147,9 +147,12 @@ def open_table(
         row_names, *kept = kept
         notes.append("Left out the first column, which has no name, as an index of the rows.")
     columns = [header[place] or str(place + 1) for place in kept]
+    is_padded = body.endswith(b" ") or any(
+        pair.encode() in body for pair in (f" {layout.separator}", " \n", ' "', '" ')
+    )
     for place, name in zip(kept, columns, strict=True):
         if cells[place].dtype.kind not in "iuf":
-            cells[place] = _tidied(Cells(cells[place], name, layout.decimal), path)
+            cells[place] = _tidied(Cells(cells[place], name, layout.decimal), path, is_padded)
     return Table(path, cells[kept].set_axis(columns, axis="columns"), tuple(notes), layout, body, kept, row_names)
 
 
@@ -163,12 +166,15 @@ def _parse(body: bytes, layout: Layout, path: Path, places: list[int], **options
     return cells.set_axis(places, axis="columns")
 
 
-def _tidied(cells: Cells, path: Path) -> Any:
+def _tidied(cells: Cells, path: Path, is_padded: bool) -> Any:
     """A column that pandas left as text: without padding, and with its numerals read if most cells are numerals."""
     sample = cells.sample()
     numerals = sum(count for name, count in zip(sample.names, sample.counts, strict=True) if NUMERAL.fullmatch(name))
+    is_text = 2 * numerals < max(1, sample.filled.sum()) or any(map(CODE.fullmatch, sample.names))
+    if is_text and not is_padded and pd.api.types.infer_dtype(cells.column) == "string":
+        return cells.column
     texts = cells.spread(np.array([name or np.nan for name in cells.names], object), np.nan, object)
-    if 2 * numerals < max(1, sample.filled.sum()) or any(map(CODE.fullmatch, sample.names)):
+    if is_text:
         return texts
     try:
         is_word = np.isnan(cells.numbers) & cells.filled

@@ -103,7 +103,8 @@ def _top_of_table(rows: Sequence[Row], numeric: Sequence[int], names: Collection
             below = [other for other in rows[index + 1 :] if other != row]
             if known.isdisjoint(cell.lower() for other in below for cell in other):
                 has_units = len(below) > 1 and len(numeric) > 1 and _are_words(rows[index + 1], numeric)
-                return index, index + 1 + has_units
+                is_data = has_units and any(cell and cell in rest for cell, *rest in zip_longest(*below))
+                return index, index + 1 + (has_units and not is_data)
             break
     for index, row in enumerate(rows):
         if _numbers_the_columns(row, rows[index + 1 :]):

@@ -93,7 +93,7 @@ def _footer(rows: Lines, layout: Layout) -> list[int]:
     for number in reversed(rows if layout.width > 1 else ()):
         row = split(rows[number], layout.separator)
         first, *others = [cell for cell in row if cell] or [""]
-        is_apart = len(row) < layout.width or number - 1 not in rows or " " in first
+        is_apart = len(row) < layout.width or number - 1 not in rows or (" " in first and layout.width > 2)
         is_remark = not others and is_apart and not NUMERAL.fullmatch(first)
         is_total = TOTAL.fullmatch(first.rstrip(":")) and sum(first in line for line in rows.values()) == 1
         if not (is_remark or is_total) or len(footer) + 1 == len(rows):

@@ -153,7 +153,7 @@ def _table(columns: Sequence[tuple[str, ArrayLike]], separator: str) -> str:
 
 def _texts(cells: Array) -> Iterable[str]:
     if cells.dtype.kind == "f":
-        return map(("{:.6g}" if cells.dtype == np.float32 else "{:.12g}").format, cells.tolist())
+        return map(("{:.6g}" if cells.dtype == np.float32 else "{:.9g}").format, cells.tolist())
     return map(_inert, map(str, cells.tolist()))
 
 

@@ -41,7 +41,7 @@ class Cells:
     @cached_property
     def names(self) -> list[str]:
         """The different values, as text. A missing one is empty."""
-        spelt = (value.strip() if isinstance(value, str) else _spelt(value) for value in self._factors[1])
+        spelt = [value.strip() if isinstance(value, str) else _spelt(value) for value in self._factors[1]]
         return ["" if name in MISSING else name for name in spelt]
 
     @cached_property

@@ -39,13 +39,15 @@ def day_comes_first(cells: Sequence[str], usual: bool | None = None) -> bool | N
 
 def read_dates(cells: Sequence[str], day_first: bool | None) -> Array:
     """Each cell's time, or NaN. A time zone is taken into account, and a time with no day is on the first of 1970."""
-    texts = pd.Series([_year_first(cell, day_first) if DATE.fullmatch(cell) else None for cell in cells], dtype=object)
-    seconds = np.full(len(texts), np.nan)
+    seconds = _parsed([cell if cell[4:5] == "-" else None for cell in cells], "ISO8601")
     for style in "ISO8601", "mixed":  # the first is a hundred times as fast
-        left = np.isnan(seconds) & texts.notna().to_numpy()
-        if left.any():
-            seconds[left] = in_seconds(pd.to_datetime(texts[left], format=style, errors="coerce", utc=True))
+        if left := [place for place in np.flatnonzero(np.isnan(seconds)).tolist() if DATE.fullmatch(cells[place])]:
+            seconds[left] = _parsed([_year_first(cells[place], day_first) for place in left], style)
     return seconds
+
+
+def _parsed(texts: Sequence[str | None], style: str) -> Array:
+    return in_seconds(pd.to_datetime(pd.Series(texts, dtype=object), format=style, errors="coerce", utc=True))
 
 
 def in_seconds(times: pd.Series) -> Array:

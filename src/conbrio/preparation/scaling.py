@@ -24,6 +24,8 @@ class UnitScaler(Saveable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator
     were called, so that later files can be matched by name. Images within 0..255 count as 8-bit.
     """
 
+    pretrained_weights_: str  # only from `conbrio train --fine-tune`
+
     def __init__(
         self,
         image_shape: tuple[int, ...] | None = None,

@@ -127,7 +127,8 @@ class TablePreparer(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[
             return {name: place for place, name in enumerate(names)}
         if frame.columns.dtype.kind not in "iu" or (set(theirs) == set(names)):
             return find_columns(names, theirs)
-        orders = names, [name for name in names if name not in self.names_of("target")]
+        targets = self.names_of("target")
+        orders = names, [name for name in names if name not in targets]
         if order := next((order for order in orders if len(order) == len(theirs)), None):
             return {name: place for place, name in enumerate(order)}
         raise InputError(

@@ -92,7 +92,8 @@ def _from_table(
     theirs = list(frame.columns)
     frame = frame if table.has_header else frame.set_axis(range(frame.shape[1]), axis="columns")
     found = {name: theirs[place] for name, place in preparer.locate(frame).items()}
-    if extra := [name for name in theirs if name not in {*found.values(), *given}]:
+    used = {*found.values(), *given}
+    if extra := [name for name in theirs if name not in used]:
         log.info("The model does not use these columns of %s: %s.", table.path, listed(extra))
     if not for_testing:
         doubtful = [*extra, *(found[name] for name in preparer.names_of("ignored") if name in found)]
@@ -115,8 +116,8 @@ def _from_table(
 
 
 def _is_identifier(table: Table, name: str) -> bool:
-    column = table.cells.iloc[:, list(table.cells.columns).index(name)]
-    return recognise(Cells(column, name, table.decimal))[0] == "identifier"
+    column = table.cells[name]
+    return column.ndim == 1 and recognise(Cells(column, name, table.decimal))[0] == "identifier"
 
 
 def _prepared(preparer: TablePreparer, frame: pd.DataFrame, source: Path | str) -> Array:

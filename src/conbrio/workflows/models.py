@@ -135,7 +135,7 @@ def save(model: Any, path: PathLike) -> None:
         if not isinstance(step, Saveable):
             raise InputError(
                 f"The step {name} is a {type(step).__name__}, and a model file holds only {', '.join(KINDS)}. "
-                "Use TablePreparer or UnitScaler for scaling, or save the other steps alone."
+                "Use UnitScaler or TablePreparer for scaling, or save the other steps alone."
             )
     write_steps(path, [step.to_step(name) for name, step in named_steps(model)])
 

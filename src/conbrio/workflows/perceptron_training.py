@@ -72,13 +72,13 @@ def _trial(net: MLP, training: TrainingSet, held: Array, output: Path, team: Tea
         X, held_X = training.X[kept], training.X[held]
     path = runs.checkpoint_path(output, f"trial-{xxhash.xxh32_hexdigest(held.tobytes())}")
     store = Checkpoint(path, team, [step.to_step(name) for name, step in preparation_steps(preparation)])
-    trial: MLP = clone(net).set_params(random_state=net.seed_)
+    trial: MLP = clone(net).set_params(hidden_layer_sizes=net.sizes_[1:-1], random_state=net.seed_)
     _fit(trial, X, training.y[kept], training, team, store, team.on_lead(path.exists))
     return trial.predict(held_X)
 
 
 def _save(parts: PerceptronParts, evaluation: dict[str, Any], output: Path) -> None:
-    vars(parts.net)["evaluation_"] = evaluation
+    parts.net.evaluation_ = evaluation
     save(parts.pipeline(), output)
 
 

@@ -90,6 +90,8 @@ def belief_net(
     )
     if fine_tune and examples.y is None:
         raise InputError("--fine-tune needs a label for each row. Give them with --labels or --target.")
+    if fine_tune and resume:
+        team.on_lead(lambda: belief_tuning.adopt_untuned(net, output))
     parts = belief_training.train(net, scaler, examples, held_out, pretrained, team, resume=resume, test_source=source)
     tuned = None
     if fine_tune:
