@@ -147,11 +147,10 @@ def open_table(
         row_names, *kept = kept
         notes.append("Left out the first column, which has no name, as an index of the rows.")
     columns = [header[place] or str(place + 1) for place in kept]
-    is_padded = body.endswith(b" ") or any(
-        pair.encode() in body for pair in (f" {layout.separator}", " \n", ' "', '" ')
-    )
-    for place, name in zip(kept, columns, strict=True):
-        if cells[place].dtype.kind not in "iuf":
+    paddings = f" {layout.separator}", " \n", ' "', '" '
+    is_padded = body.endswith(b" ") or any(padding.encode() in body for padding in paddings)
+    for place, name, dtype in zip(kept, columns, cells.dtypes[kept], strict=True):
+        if dtype.kind not in "iuf":
             cells[place] = _tidied(Cells(cells[place], name, layout.decimal), path, is_padded)
     return Table(path, cells[kept].set_axis(columns, axis="columns"), tuple(notes), layout, body, kept, row_names)
 

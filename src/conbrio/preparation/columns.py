@@ -19,6 +19,7 @@ Writer: TypeAlias = Callable[[slice, Array], None]  # fills an array of inputs x
 DAY = 86_400
 CYCLES = {"year": 365.2425 * DAY, "week": 7 * DAY, "day": DAY}
 FAR = 10  # standard deviations beyond the training range
+HUGE = 1e100  # squares of larger numbers could overflow
 RARE_FROM = 20  # among more categories than this, one that is seen once gets no input of its own
 
 
@@ -244,14 +245,13 @@ def _statistics(cells: Cells, values: Array) -> tuple[str, float, float, float, 
     gaps = np.isnan(values)
     known = values[~gaps]
     low, high = float(known.min()), float(known.max())
-    scale = max(-low, high) or 1.0  # squares of the values themselves could overflow
-    mean, sd = scale * float(np.mean(known / scale)), scale * float(np.std(known / scale))
+    mean, sd = float(known.mean()), (float(known.std()) if low < high else 0) or 1.0
     strays = cells.instance(gaps & cells.filled) if gaps.any() and (gaps & cells.filled).any() else ""
-    return cells.name, mean, sd if low < high else scale, float(np.median(known)), low, high, int(gaps.sum()), strays
+    return cells.name, mean, sd, float(np.median(known)), low, high, int(gaps.sum()), strays
 
 
 def _check_finite(cells: Cells, values: Array) -> None:
-    if (infinite := np.isinf(values)).any():
+    if (infinite := np.abs(values) > HUGE).any():
         raise InputError(
-            f"The column {cells.name} is infinite in {cells.instance(infinite)}. Put a number there, or leave it empty."
+            f"The column {cells.name} is infinite or absurd in {cells.instance(infinite)}. Correct or clear it."
         )
