@@ -97,6 +97,14 @@ def test_predictions_carry_identifiers_and_keep_spellings(pets):
     assert result("predict", "m.safetensors", "new.csv")["labels"] == ["007", "1.0", "=cow"]
 
 
+def test_one_row_is_read_as_the_training_file_was(pets):
+    grams = [f"{mass * 1000:,.0f}".replace(",", ".") for mass in pets["mass"]]
+    pets.assign(mass=grams, age=np.arange(120) % 7 / 2).to_csv("pets.csv", index=False, sep=";", decimal=",")
+    result(*TRAIN)
+    Path("new.csv").write_text("mass;coat;age\n30.500;short;2\n")
+    assert result("predict", "m.safetensors", "new.csv")["labels"] == ["1.0"]
+
+
 def test_odd_cells_in_a_later_file_are_named(pets):
     result(*TRAIN)
     Path("new.csv").write_text("mass,coat\n4,bald\nheavy,crépu\n4000,short\n", "utf-8")

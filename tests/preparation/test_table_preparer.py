@@ -66,6 +66,7 @@ def test_later_tables_go_by_name_or_else_by_order(table):
 
 
 def test_what_is_left_out_is_said(table, caplog):
+    caplog.set_level("WARNING", "conbrio")
     TablePreparer().fit(table)
     assert caplog.messages == [
         "id: identifier (its name says so), not learned from.",

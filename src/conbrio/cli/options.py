@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -33,7 +33,7 @@ Json = Annotated[bool, Option("--json", help="Print the result as one JSON objec
 Quiet = Annotated[bool, Option("--quiet", "-q", callback=show_messages, help="Show no progress or messages.")]
 
 
-def source(data: Path, labels: Path | None, target: str | None, variable: str | None, *dialect: str | None) -> "Source":
+def source(data: Path, labels: Path | None, target: str | None, variable: str | None, *dialect: Any) -> "Source":
     """`dialect` is --sheet, --encoding and --decimal."""
     from conbrio.formats.reading import Source
     from conbrio.formats.text import Dialect

@@ -106,7 +106,7 @@ def open_table(
     path: Path, names: Collection[str] = (), dialect: Dialect | None = None, text: str | None = None
 ) -> Table:
     """A line that holds one of `names` is known to be the header. `text` is the file's, if that has been read."""
-    sheet, encoding, decimal = dialect or Dialect()
+    sheet, encoding, decimal, usual = dialect or Dialect()
     if decimal not in DECIMAL_MARKS:
         raise InputError(f"The decimal mark is point or comma, not {decimal!r}.")
     known = {name.strip().lower() for name in names if name and not NUMERAL.fullmatch(name)}
@@ -120,7 +120,7 @@ def open_table(
             raise InputError(f"{path} is {kind.value}, not {'a table' if sheet is None else 'a workbook with sheets'}.")
         text = data_text(path, encoding)
     lines, blanks = filled_lines(text, path)
-    layout = find_layout(list(lines.values()), known, separator, DECIMAL_MARKS[decimal])
+    layout = find_layout(list(lines.values()), known, separator, DECIMAL_MARKS[decimal], usual)
     if layout.width > MOST_COLUMNS:
         raise InputError(f"{path} has {layout.width:,} columns, and the limit is {MOST_COLUMNS:,}. Save it as .npy.")
     check_fits(24 * len(lines) * layout.width, f"Reading the {len(lines):,} x {layout.width:,} table in {path}")

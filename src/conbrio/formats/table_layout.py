@@ -27,8 +27,18 @@ class Layout(NamedTuple):
     spelt: list[int]  # columns that must be read as text to keep their spelling
 
 
-def find_layout(lines: Sequence[str], names: Collection[str], separator: str | None, decimal: str | None) -> Layout:
-    """`lines` has no blank ones. A cell that is one of `names`, in lower case, marks the header."""
+def find_layout(
+    lines: Sequence[str],
+    names: Collection[str],
+    separator: str | None,
+    decimal: str | None,
+    usual: tuple[str, str | None] | None,
+) -> Layout:
+    """`lines` has no blank ones. A cell that is one of `names`, in lower case, marks the header.
+
+    `separator` and `decimal` are found unless given. Where no number shows the mark, a table with the `usual`
+    separator has the usual mark.
+    """
     length = max(10, min(SAMPLE_LINES, SAMPLE_CHARACTERS // len(lines[len(lines) // 2])))
     sample = [*lines[:length], *lines[length :: len(lines) // length + 1]]
     separator = separator or _separator(sample, names)
@@ -39,6 +49,7 @@ def find_layout(lines: Sequence[str], names: Collection[str], separator: str | N
     data = rows[start:]
     header = _header(rows[above], data, width) if start else None
     decimal = decimal or decimal_mark(cell for row in data for cell in row)
+    decimal = decimal or (usual[1] if usual and usual[0] == separator else None)
     spelt = [
         index
         for index, cells in enumerate(zip_longest(*(row[:width] for row in data), fillvalue=""))

@@ -20,6 +20,7 @@ class Dialect(NamedTuple):
     sheet: str | int | None = None
     encoding: str | None = None
     decimal: str | None = None
+    usual: tuple[str, str | None] | None = None  # a separator, and the decimal mark that went with it in training
 
     def for_file(self, path: Path) -> "Dialect":
         """For a second file of the same origin, which need not be a workbook because the first is."""

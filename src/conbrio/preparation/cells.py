@@ -56,7 +56,7 @@ class Cells:
     @cached_property
     def filled(self) -> Array:
         if self.is_numeric or self.is_time:
-            return np.asarray(self.column.notna())
+            return np.asarray(~np.isnan(self.numbers) if self.is_numeric else self.column.notna())
         return self.spread([name != "" for name in self.names], False)
 
     @cached_property

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
@@ -47,6 +47,8 @@ class TablePreparer(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[
     ----------
     columns_ : what was learned about each column. `describe` says it in words.
     """
+
+    notation_: tuple[str, str | None]  # the training file's separator and decimal mark; only from `conbrio train`
 
     def __init__(
         self,
@@ -180,10 +182,14 @@ class TablePreparer(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[
         return {names[found[name]]: kind for name, kind in given.items()}
 
     def _fitted(self) -> dict[str, Any]:
-        columns = [{"kind": column.kind, **asdict(column)} for column in getattr(self, "columns_", ())]
-        return {"columns_": columns} if columns else {}
+        columns = [
+            {"kind": column.kind} | {field.name: getattr(column, field.name) for field in fields(column)}
+            for column in getattr(self, "columns_", ())
+        ]
+        return super()._fitted() | {"columns_": columns} if columns else {}
 
     def _restore(self, fitted: dict[str, Any]) -> None:
+        super()._restore(fitted)
         self.columns_ = tuple(KINDS[facts.pop("kind")](**facts) for facts in fitted["columns_"])
 
     def __sklearn_tags__(self) -> Any:

@@ -60,6 +60,7 @@ def read_examples(source: Source, expected: Expectation, *, for_testing: bool = 
     """A further file's inputs and identifiers. For testing, its targets instead of these, and its test part."""
     preparation = expected.preparation
     targets = target_columns(preparation)
+    source = source._replace(dialect=source.dialect._replace(usual=getattr(preparation, "notation_", None)))
     content = open_data(
         source, list(preparation.feature_names_in_) if isinstance(preparation, TablePreparer) else targets
     )

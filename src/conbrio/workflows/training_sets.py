@@ -108,6 +108,7 @@ def _of_table(
         X = preparer.fit_transform(frame)
     except InputError as error:
         raise InputError(f"{table.path}: {error}") from error
+    preparer.notation_ = table.layout.separator, table.decimal
     _tell_columns(preparer)
     return TrainingSet(frame, X, y, task, preparer)
 
