@@ -98,7 +98,8 @@ class Net:
         )
         work = Pass(steps, now.wanted, self._before.wanted, self._drive, self._plans, moves.produced)
         cost = steps * self._rule.stages * max(9, self._rule.A.size)
-        inside *= self._team.size > 1
+        if self._team.size == 1:  # no rims to wait for, so the threads need meet only once
+            inside = count
         self._compute(work, self._queue[:inside], cells * cost // max(1, count))
         now.wait()
         self._compute(work, self._queue[inside:count], cells * cost // max(1, count))
