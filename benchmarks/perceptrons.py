@@ -51,9 +51,8 @@ def crowded(rounds: int) -> None:
     try:
         programs = {"all": partial(net.fit, X, Y), "one": partial(single.fit, X, Y)}
         net.epochs = single.epochs = 5
-        print(
-            f"\nWith every core busy, all threads against one: {ratio(take_turns(programs, rounds), 'all', ['one'])[0]:.2f}"
-        )
+        times = take_turns(programs, rounds)
+        print(f"\nWith every core busy, all threads against one: {ratio(times, 'all', ['one'])[0]:.2f}")
     finally:
         for hog in hogs:
             hog.kill()

@@ -36,13 +36,18 @@ _HOMES = {
     "fine_tune": "workflows.fine_tuning",
     "load": "workflows.models",
     "max_cut": "boltzmann.tasks.cut",
+    "read_cells": "formats.cells",
     "read_data": "formats.reading",
     "read_problem": "formats.problems.reading",
     "read_table": "formats.table",
+    "read_templates": "formats.template_file",
     "receptive_fields": "analysis.receptive_fields",
     "sample": "boltzmann.sampling",
     "save": "workflows.models",
     "solve": "boltzmann.tasks.solving",
+    "write_cells": "formats.cells",
+    "write_templates": "formats.template_file",
+    "write_transient": "formats.cells",
 }
 __all__ = list(_HOMES)
 
@@ -66,10 +71,15 @@ if TYPE_CHECKING:
     from conbrio.core.errors import DivergenceError as DivergenceError
     from conbrio.core.errors import InputError as InputError
     from conbrio.datasets.mnist import fetch_mnist as fetch_mnist
+    from conbrio.formats.cells import read_cells as read_cells
+    from conbrio.formats.cells import write_cells as write_cells
+    from conbrio.formats.cells import write_transient as write_transient
     from conbrio.formats.dataset import Dataset as Dataset
     from conbrio.formats.problems.reading import read_problem as read_problem
     from conbrio.formats.reading import read_data as read_data
     from conbrio.formats.table import read_table as read_table
+    from conbrio.formats.template_file import read_templates as read_templates
+    from conbrio.formats.template_file import write_templates as write_templates
     from conbrio.parallel.data_block import DataBlock as DataBlock
     from conbrio.parallel.team import Team as Team
     from conbrio.perceptron.classifier import MLPClassifier as MLPClassifier

@@ -257,8 +257,8 @@ def totals(_: Any, first: Any, second: Any, third: Any, fourth: Any) -> Definiti
             lower = [lane for lane in range(2 * count) if lane % run < run // 2]
             return builder.fadd(*(shuffle(builder, left, right, [i + half for i in lower]) for half in (0, run // 2)))
 
-        count = first.count
-        sums = fold(fold(*arguments[:2], count, count), fold(*arguments[2:], count, count), count // 2, count)
+        count, (a, b, c, d) = first.count, arguments
+        sums = fold(fold(a, b, count, count), fold(c, d, count, count), count // 2, count)
         while sums.type.count > 4:
             sums = fold(sums, sums, sums.type.count // 4, sums.type.count // 2)
         return sums

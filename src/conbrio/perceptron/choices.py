@@ -18,6 +18,8 @@ BATCH_RULES = {"steepest": STEEPEST, "rprop": RPROP, "quickprop": QUICKPROP}
 MINI_BATCH = "sgd", "adam"
 SOLVERS = "online", *MINI_BATCH, *BATCH_RULES
 ONE_BATCH = 64  # so few rows are not divided
+PLENTY = 20_000  # so many rows leave little room to learn noise
+MOST_COST = 0.03
 MOST_LAYERS = 100
 
 
@@ -28,6 +30,7 @@ class Survey(NamedTuple):
     inputs: int
     outputs: int
     squared_length: float  # of an input pattern, on average
+    noise: float  # in the targets, from 0 to 1
     classifies: bool
 
 
@@ -79,7 +82,6 @@ def decide(mlp: Any, survey: Survey, seed: int) -> Settings:
     momentum = settings.real("momentum", momentum, below=1)
     precision = mlp.precision if solver in MINI_BATCH and survey.classifies else _or(mlp.precision, "float32")
     rate = _or(mlp.learning_rate, _rate(mlp, solver, sizes, survey, batch_size, momentum))
-    decay = _or(mlp.rate_decay, "linear" if mlp.solver == "auto" and solver == "adam" else "none")
     return Settings(
         sizes=sizes,
         activation=settings.choice("activation", mlp.activation, list(ACTIVATIONS)),
@@ -88,7 +90,7 @@ def decide(mlp: Any, survey: Survey, seed: int) -> Settings:
         epochs=settings.whole("epochs", _or(mlp.epochs, _epochs(solver, rows, steps)), least=0),
         batch_size=batch_size,
         learning_rate=settings.real("learning_rate", rate),
-        rate_decay=settings.choice("rate_decay", decay, ("auto", "none", "linear")),
+        rate_decay=_decay(mlp, solver),
         momentum=momentum,
         weight_cost=settings.real("weight_cost", _or(mlp.weight_cost, _weight_cost(mlp, solver, survey))),
         dropout=settings.real("dropout", _or(mlp.dropout, 0.0), below=1),
@@ -107,6 +109,11 @@ def decide(mlp: Any, survey: Survey, seed: int) -> Settings:
 
 def _or(value: Any, automatic: Any) -> Any:
     return automatic if isinstance(value, str) and value == "auto" else value
+
+
+def _decay(mlp: Any, solver: str) -> str:
+    decay = settings.choice("rate_decay", mlp.rate_decay, ("auto", "none", "linear"))
+    return str(_or(decay, "linear" if mlp.solver == "auto" and solver == "adam" else "none"))
 
 
 def _gradient(mlp: Any) -> str:
@@ -149,24 +156,31 @@ def _hidden_sizes(given: Any, survey: Survey) -> list[int]:
 def _batch_size(mlp: Any, solver: str, rows: int) -> int:
     if solver not in MINI_BATCH:
         return 1 if solver == "online" else rows
-    automatic = rows if rows <= ONE_BATCH else 32 if rows < 2000 else 64 if rows < 20_000 else 128
+    automatic = rows if rows <= ONE_BATCH else 32 if rows < 2000 else 64 if rows < PLENTY else 128
     return min(rows, settings.whole("batch_size", _or(mlp.batch_size, automatic)))
 
 
 def _epochs(solver: str, rows: int, steps: int) -> int:
     if solver in BATCH_RULES:
         return 2000 if solver == "steepest" else 500
-    wanted = 100_000 if solver == "online" else 1500
+    wanted = 100_000 if solver == "online" else 3000
     return max(-(-wanted // steps), min(100, max(5, 1_500_000 // rows)))
 
 
 def _rate(mlp: Any, solver: str, sizes: tuple[int, ...], survey: Survey, batch_size: int, momentum: float) -> float:
-    if solver in ("adam", "rprop"):
-        return 0.1 if solver == "rprop" else 0.003 if max(sizes) <= 256 else 0.001
+    if solver == "rprop":
+        return 0.1
+    if solver == "adam":  # a rate that falls can start higher
+        rates = (0.01, 0.003) if _decay(mlp, solver) == "linear" else (0.003, 0.001)
+        return rates[max(sizes) > 256]
     # A step changes a unit's sum by the rate times the squared length of its inputs, which bounds a stable rate.
-    length = 1 + survey.squared_length
-    if mlp.activation == "logistic" and len(sizes) > 2:
-        length = length / 16 + max(sizes[1:-1]) / 4
+    length, widest = 1 + survey.squared_length, max(sizes[1:-1], default=0)
+    if mlp.activation == "logistic" and widest:
+        length = length / 16 + widest / 4
+    else:
+        length += min(
+            length * widest / (sizes[0] + min(sizes[0], widest)), widest if mlp.activation == "tanh" else math.inf
+        )
     flatness = 8 if mlp.output == "logistic" else 2 if survey.classifies else 0.5
     rate = 0.25 * flatness * (1 - momentum) * min(batch_size, 16) / max(length, 4)
     return float(f"{rate:.2g}")
@@ -175,4 +189,7 @@ def _rate(mlp: Any, solver: str, sizes: tuple[int, ...], survey: Survey, batch_s
 def _weight_cost(mlp: Any, solver: str, survey: Survey) -> float:
     if solver == "quickprop":
         return 1e-4 / survey.rows  # Fahlman's, who sums the slopes
-    return float(f"{0.3 / survey.rows:.2g}") if mlp.solver == "auto" and mlp.loss is None else 0.0
+    if mlp.solver != "auto" or mlp.loss is not None:
+        return 0.0
+    cost = (0.02 + 20 * survey.noise * min(1, 500 / survey.rows) ** 0.5) / survey.rows
+    return float(f"{min(cost, MOST_COST):.2g}")

@@ -27,6 +27,7 @@ from conbrio.perceptron.choices import ACTIVATIONS, Settings, Survey
 from conbrio.perceptron.learner import Learner
 from conbrio.perceptron.lesson import Lesson, bound_loss
 from conbrio.perceptron.network import Network, count_values
+from conbrio.perceptron.noise import noise
 from conbrio.perceptron.patterns import Patterns, checked_inputs, largest_magnitude
 from conbrio.perceptron.scaling import Scaling
 from conbrio.perceptron.state import Start, State, carried_on, initial_state, resumed
@@ -154,7 +155,7 @@ class Perceptron(BaseEstimator, Saveable, ABC):  # type: ignore[misc]
             if earlier.data_digest_ != self.data_digest_:
                 raise InputError("Cannot resume: the saved run was not made with a checkpoint on this data.")
             state = earlier._state()
-            plan = resumed(state, Settings(**earlier.settings_), plan, self.precision == "auto")
+            plan = resumed(state, Settings(**earlier.settings_), plan, self._automatic())
         return self._train(plan, state, lesson, team, store)
 
     def begin(
@@ -186,7 +187,7 @@ class Perceptron(BaseEstimator, Saveable, ABC):  # type: ignore[misc]
 
     def check_settings(self) -> None:
         """Raise now whatever `fit` would raise about the settings."""
-        choices.decide(self, Survey(1, 1, 1, 1.0, self._classifies), 0)
+        choices.decide(self, Survey(1, 1, 1, 1.0, 0.0, self._classifies), 0)
         settings.real("validation_fraction", self.validation_fraction, below=1)
         if self.standardize != "auto":
             settings.flag("standardize", self.standardize)
@@ -231,8 +232,7 @@ class Perceptron(BaseEstimator, Saveable, ABC):  # type: ignore[misc]
         if is_new:
             state = initial_state(plan, lesson.criterion, team.neighbours)
         else:
-            automatic = {name for name, value in self.get_params().items() if str(value) == "auto"}
-            plan, state = carried_on(self._state(), Settings(**self.settings_), plan, automatic)
+            plan, state = carried_on(self._state(), Settings(**self.settings_), plan, self._automatic())
         if team.size > 1:
             self._agree(team, {"the data": lesson.digest(), "the weights": fingerprint(state.last_weights)})
         batch_size = len(patterns.inputs) if plan.solver in choices.BATCH_RULES else plan.batch_size
@@ -262,6 +262,9 @@ class Perceptron(BaseEstimator, Saveable, ABC):  # type: ignore[misc]
             log.warning("The net has learned no more than always guessing. Try another rate, or more epochs.")
         return self
 
+    def _automatic(self) -> set[str]:
+        return {field.name for field in fields(self) if str(getattr(self, field.name)) == "auto"}
+
     def _agree(self, team: Team, facts: dict[str, object]) -> None:
         agree_on_settings(self, team, {"using the CPU's kernels": self.device in FUSED_DEVICES} | facts)
 
@@ -269,7 +272,9 @@ class Perceptron(BaseEstimator, Saveable, ABC):  # type: ignore[misc]
         """Where the members' CPUs differ, bfloat16 is automatic only if it suits them all."""
         some = examples.inputs[:: -(-len(examples.inputs) // 100)]
         length = float(np.square(some, dtype=np.float64).sum()) / len(some)
-        survey = Survey(rows, some.shape[1], examples.targets.shape[1], length, self._classifies)
+        is_needed = self.solver == "auto" and self.weight_cost == "auto" and rows < choices.PLENTY
+        noisiness = noise(examples.inputs, examples.targets) if is_needed else 0.0
+        survey = Survey(rows, some.shape[1], examples.targets.shape[1], length, noisiness, self._classifies)
         return min(
             team.collect(choices.decide(self, survey, self.seed_)), key=lambda plan: plan.precision == "bfloat16"
         )

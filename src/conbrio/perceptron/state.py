@@ -52,7 +52,10 @@ class State:
 
 
 def initial_state(settings: Settings, criterion: Criterion, ranks: int, start: Start = ()) -> State:
-    """Uniform weights and biases, as wide as Glorot and Bengio (2010) advise. `ranks` share this machine."""
+    """Uniform weights and biases, as wide as Glorot and Bengio (2010) advise. `ranks` share this machine.
+
+    A layer that widens is treated as square: with smaller weights, a net with few inputs stays linear for long.
+    """
     size, shape = count_values(settings.sizes), "-".join(map(str, settings.sizes))
     rows = 32 if settings.solver in BATCH_RULES else settings.batch_size
     check_fits(ranks * BYTES_PER_WEIGHT * size + BYTES_PER_ACTIVITY * rows * sum(settings.sizes), f"A {shape} net")
@@ -60,7 +63,7 @@ def initial_state(settings: Settings, criterion: Criterion, ranks: int, start: S
     values -= 0.5
     network = network_of(settings, values, criterion)
     for weights, biases in network.layers():
-        width = 2 * math.sqrt(6 / sum(weights.shape))
+        width = 2 * math.sqrt(6 / (weights.shape[1] + min(weights.shape)))
         weights *= width
         biases *= width
     _set_lowest(network, start)
@@ -71,12 +74,10 @@ def network_of(settings: Settings, values: Floats, criterion: Criterion) -> Netw
     return Network.of(settings.sizes, values, ACTIVATIONS[settings.activation], criterion)
 
 
-def resumed(saved: State, used: Settings, plan: Settings, keep_precision: bool) -> Settings:
-    """The plan, if an unbroken run of it would pass through `saved`.
-
-    `keep_precision` is for "auto", which another machine may have decided otherwise.
-    """
-    plan = replace(plan, precision=used.precision) if keep_precision else plan
+def resumed(saved: State, used: Settings, plan: Settings, automatic: set[str]) -> Settings:
+    """The plan, if an unbroken run of it would pass through `saved`."""
+    measured = automatic & {"precision", "weight_cost"}  # another machine may have decided these otherwise
+    plan = replace(plan, **{name: getattr(used, name) for name in measured})
     for name, value in asdict(plan).items():
         if value != getattr(used, name) and (name != "epochs" or plan.rate_decay == "linear"):
             why = " A falling rate is planned for the whole run." if name == "epochs" else ""

@@ -1,0 +1,28 @@
+"""How much of the targets no net should try to learn, judged by two quick learners on a sample of the rows."""
+
+import numpy as np
+
+from conbrio.core.memory import Floats
+
+SAMPLE = 400
+RIDGE = 0.01  # as a share of the inputs' mean variance
+
+
+def noise(inputs: Floats, targets: Floats) -> float:
+    """The share of the targets' variance that neither a plane nor the nearest neighbour explains, from 0 to 1.
+
+    It is less again where the neighbour does far better, since a net then needs the freedom to bend.
+    """
+    rows = np.linspace(0, len(inputs) - 1, min(len(inputs), SAMPLE)).astype(int)
+    X, Y = (table[rows] - table[rows].mean(axis=0, dtype=np.float64) for table in (inputs, targets))
+    products, variance = X @ X.T, np.square(Y).sum()
+    lengths = products.diagonal()
+    if len(rows) < 20 or not variance or not lengths.any():
+        return 0.0
+    nearest = (lengths - 2 * products + np.diag(np.full(len(rows), np.inf))).argmin(axis=1)
+    by_neighbour = np.square(Y - Y[nearest]).sum() / 2  # both rows carry noise
+    # Ridge regression's errors with each row left out in turn. The added constant lets the plane have an offset.
+    inverse = np.linalg.inv(products + lengths.sum() + RIDGE * lengths.sum() / X.shape[1] * np.eye(len(rows)))
+    by_plane = np.square(inverse @ Y / inverse.diagonal()[:, None]).sum()
+    bend = min(1, 2 * by_neighbour / by_plane) if by_plane else 1
+    return float(min(by_neighbour, by_plane, variance) / variance * bend**2)
