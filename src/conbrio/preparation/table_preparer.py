@@ -202,6 +202,7 @@ class TablePreparer(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[
 def _frame(X: Any) -> pd.DataFrame:
     if scipy.sparse.issparse(X):
         raise InputError("A TablePreparer takes a DataFrame or an array, not a sparse matrix.")
+    X = X if isinstance(X, pd.DataFrame | dict | list) else np.asarray(X)
     is_records = isinstance(X, list) and all(isinstance(row, dict) for row in X)
     if not isinstance(X, pd.DataFrame | dict) and not is_records and np.ndim(X) != 2:
         raise InputError("A table has rows and columns. For one row, give table.iloc[[row]] or [{column: value}].")
