@@ -15,6 +15,7 @@ _HOMES = {
     "Clique": "boltzmann.tasks.cliques",
     "Colouring": "boltzmann.tasks.colouring",
     "ConbrioError": "core.errors",
+    "Cooperative": "cooperation.cooperative",
     "DBN": "belief.dbn",
     "DataBlock": "parallel.data_block",
     "Dataset": "formats.dataset",
@@ -34,6 +35,7 @@ _HOMES = {
     "anneal": "boltzmann.annealing",
     "fetch_mnist": "datasets.mnist",
     "fine_tune": "workflows.fine_tuning",
+    "letters": "datasets.shapes",
     "load": "workflows.models",
     "max_cut": "boltzmann.tasks.cut",
     "read_cells": "formats.cells",
@@ -45,6 +47,7 @@ _HOMES = {
     "sample": "boltzmann.sampling",
     "save": "workflows.models",
     "solve": "boltzmann.tasks.solving",
+    "spirals": "datasets.shapes",
     "write_cells": "formats.cells",
     "write_templates": "formats.template_file",
     "write_transient": "formats.cells",
@@ -67,10 +70,13 @@ if TYPE_CHECKING:
     from conbrio.boltzmann.tasks.graph import Graph as Graph
     from conbrio.boltzmann.tasks.solving import solve as solve
     from conbrio.boltzmann.tasks.tour import Tour as Tour
+    from conbrio.cooperation.cooperative import Cooperative as Cooperative
     from conbrio.core.errors import ConbrioError as ConbrioError
     from conbrio.core.errors import DivergenceError as DivergenceError
     from conbrio.core.errors import InputError as InputError
     from conbrio.datasets.mnist import fetch_mnist as fetch_mnist
+    from conbrio.datasets.shapes import letters as letters
+    from conbrio.datasets.shapes import spirals as spirals
     from conbrio.formats.cells import read_cells as read_cells
     from conbrio.formats.cells import write_cells as write_cells
     from conbrio.formats.cells import write_transient as write_transient

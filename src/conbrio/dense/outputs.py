@@ -44,6 +44,8 @@ def judge(
             loss = excess - target * sums + log(1.0 + exp2((sums - 2.0 * excess) * LOG2_E))
         if criterion.squared:
             errors = pass_back(kind, activity, errors, criterion.flat_spot)
+        elif kind != LINEAR:
+            errors = errors + 1.0 - 1.0  # float32 cannot tell a smaller error from none where the target is 1
         missed = where(sums < peak, target, 0.0) if criterion.exclusive else where(sums > 0.0, 1.0 - target, target)
         counts = _is_unit(line, units, across) & (weights > 0.0)
         store(lines, (line,), where(counts, weights * errors, 0.0))

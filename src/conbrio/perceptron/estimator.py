@@ -31,6 +31,7 @@ from conbrio.perceptron.noise import noise
 from conbrio.perceptron.patterns import Patterns, checked_inputs, largest_magnitude
 from conbrio.perceptron.scaling import Scaling
 from conbrio.perceptron.state import Start, State, carried_on, initial_state, resumed
+from conbrio.perceptron.syllabus import Syllabus
 from conbrio.training import loop
 from conbrio.training.agreement import agree_on_settings
 from conbrio.training.checkpoint import Checkpoint, open_checkpoint
@@ -65,7 +66,8 @@ class Perceptron(BaseEstimator, Saveable, ABC):  # type: ignore[misc]
     dropout, input_dropout : the chance that a hidden unit, or an input, is silenced for a pattern.
     early_stopping : hold `validation_fraction` of the rows out, unless `fit` is given some. Stop after `patience`
         epochs with no gain on them, and keep the best weights.
-    stop_at : stop when the training loss is this low; or, if "learned", when every row gets its class.
+    stop_at : stop when the loss is this low, on the validation rows if there are any; or, if "learned", when every
+        training row gets its class.
     standardize : whether to centre and scale each column. "auto" does where values exceed 10, and also for the
         automatic solver on fewer than 100 columns.
     loss : a function `loss(targets, outputs)` to minimise instead of the usual one.
@@ -147,23 +149,42 @@ class Perceptron(BaseEstimator, Saveable, ABC):  # type: ignore[misc]
         """
         team = team or Team()
         store, earlier = open_checkpoint(checkpoint, resume, type(self), team)
-        seed = earlier.seed_ if earlier and self.random_state is None else None
-        plan, state, lesson = self.begin(X, y, sample_weight, validation, start, team, seed)
-        self.data_digest_ = lesson.digest() if store or team.size > 1 else None
-        self._agree(team, {"the data": self.data_digest_})
-        if earlier:
-            if earlier.data_digest_ != self.data_digest_:
-                raise InputError("Cannot resume: the saved run was not made with a checkpoint on this data.")
-            state = earlier._state()
-            plan = resumed(state, Settings(**earlier.settings_), plan, self._automatic())
+        plan, state, lesson = self._begin(X, y, sample_weight, validation, start, team, earlier)
+        plan, state = self._join(plan, state, lesson, team, earlier, kept=bool(store))
+        if hasattr(earlier, "cooperation_"):
+            raise InputError("Cannot resume: the saved run was cooperative. Give the same settings, or start afresh.")
         return self._train(plan, state, lesson, team, store)
 
-    def begin(
-        self, X: Any, y: Any, sample_weight: Any, validation: Any, start: Start, team: Team, seed: int | None = None
+    def syllabus(
+        self, X: Any, y: Any, sample_weight: Any, *, validation: Any, team: Team, earlier: Self | None, kept: bool
+    ) -> Syllabus:
+        """What `Cooperative` needs. The run may go on from an `earlier` one, and may be `kept` in a checkpoint."""
+        plan, state, lesson = self._begin(X, y, sample_weight, validation, (), team, earlier)
+        return Syllabus(*self._join(plan, state, lesson, team, earlier, kept), lesson, self.device, self._keep)
+
+    def is_trained(self) -> bool:
+        """Whether training came to its end, as it has not after an interruption."""
+        return self.__sklearn_is_fitted__() and (self._state().stopped or self.n_epochs_ >= self.settings_["epochs"])
+
+    def _join(
+        self, plan: Settings, state: State, lesson: Lesson, team: Team, earlier: Self | None, kept: bool
+    ) -> tuple[Settings, State]:
+        """Check that the other members, and any earlier run, mean the same fit."""
+        self.data_digest_ = lesson.digest() if kept or team.size > 1 else None
+        self._agree(team, {"the data": self.data_digest_})
+        if not earlier:
+            return plan, state
+        if earlier.data_digest_ != self.data_digest_:
+            raise InputError("Cannot resume: the saved run was not made with a checkpoint on this data.")
+        return resumed(earlier._state(), Settings(**earlier.settings_), plan, self._automatic()), earlier._state()
+
+    def _begin(
+        self, X: Any, y: Any, sample_weight: Any, validation: Any, start: Start, team: Team, earlier: Self | None
     ) -> tuple[Settings, State, Lesson]:
         """All that comes before the first epoch."""
         self.check_settings()
-        self.seed_: int = team.on_lead(lambda: random.settle_seed(self.random_state)) if seed is None else seed
+        seed = earlier.seed_ if earlier and self.random_state is None else self.random_state
+        self.seed_: int = team.on_lead(lambda: random.settle_seed(seed))
         inputs = checked_inputs(self, X, reset=True)
         peak, patterns = largest_magnitude(inputs, "X"), self._patterns(inputs, y, sample_weight, reset=True)
         held_out = None
@@ -192,7 +213,7 @@ class Perceptron(BaseEstimator, Saveable, ABC):  # type: ignore[misc]
         if self.standardize != "auto":
             settings.flag("standardize", self.standardize)
 
-    def keep(self, plan: Settings, state: State) -> None:
+    def _keep(self, plan: Settings, state: State) -> None:
         """Take on the outcome of training."""
         self.__dict__.update({f"{name}_": value for name, value in vars(state).items()})
         self.settings_ = dict(vars(plan))
@@ -240,10 +261,12 @@ class Perceptron(BaseEstimator, Saveable, ABC):  # type: ignore[misc]
         return self._train(plan, state, lesson, team, None)
 
     def _train(self, plan: Settings, state: State, lesson: Lesson, team: Team, store: Checkpoint | None) -> Self:
+        for stale in "evaluation_", "cooperation_":  # of the weights that are about to change
+            self.__dict__.pop(stale, None)
         learner = Learner(plan, state, lesson, Hardware(self.device, self.threads, team.neighbours), team)
 
         def keep() -> None:
-            self.keep(plan, learner.state())
+            self._keep(plan, learner.state())
             if store:
                 store.write(self.to_step())
 
@@ -324,7 +347,7 @@ class Perceptron(BaseEstimator, Saveable, ABC):  # type: ignore[misc]
     def _restore(self, fitted: dict[str, Any]) -> None:
         super()._restore(fitted)
         plan, state = Settings(**self.settings_), self._state()
-        self.keep(plan, state)
+        self._keep(plan, state)
         lengths = {len(array) for array in self._scalings()[0]}
         if not state.fits(plan) or self.n_features_in_ != plan.sizes[0] or lengths not in ({0}, {plan.sizes[0]}):
             raise ValueError("its arrays do not fit its layers")

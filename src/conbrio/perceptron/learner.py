@@ -41,19 +41,29 @@ class Learner:
         self._steps = -(-self._rows // settings.batch_size)  # in an epoch
         self._stride = 1  # how many epochs to take before looking for the one that met `stop_at`
         self._orders = Orders(0 if settings.solver in BATCH_RULES else self._rows, settings.seed, settings.shuffle)
-        self.rate = settings.learning_rate
+        self._rate, self._unlisted = settings.learning_rate, 0  # epochs before those of the curves
+        self.best_loss: float = self._validation_losses[state.best_epoch - 1] if state.best_epoch else math.inf
 
         network = network_of(settings, state.last_weights, lesson.criterion)
         threads = thread_count(hardware.threads, hardware.neighbours)
-        self._on_training = Gauge(lesson, lesson.training, network, threads) if settings.stop_at is not None else None
+        watches_training = settings.stop_at == "learned" or (settings.stop_at is not None and not lesson.validation)
+        self._on_training = Gauge(lesson, lesson.training, network, threads) if watches_training else None
         self._on_validation = Gauge(lesson, lesson.validation, network, threads) if lesson.validation else None
-        self.solver = _solver(settings, network, lesson, hardware, team)
-        self.solver.load(state.last_weights, state.memory)
+        self._solver = _solver(settings, network, lesson, hardware, team)
+        self._solver.load(state.last_weights, state.memory)
 
     @property
     def epoch(self) -> int:
         """The number of finished epochs."""
-        return len(self._losses)
+        return self._unlisted + len(self._losses)
+
+    @property
+    def validates(self) -> bool:
+        return self._on_validation is not None
+
+    @property
+    def stopped(self) -> bool:
+        return self._state.stopped
 
     @property
     def finished(self) -> bool:
@@ -64,6 +74,12 @@ class Learner:
         losses = zip(("loss", "held out"), (self._losses, self._validation_losses), strict=True)
         epoch = f"epoch {min(self.epoch + 1, self._settings.epochs)}/{self._settings.epochs}"
         return ", ".join([epoch, *(f"{name} {curve[-1]:.4g}" for name, curve in losses if curve)])
+
+    def restart(self, weights: Floats, memory: Floats, epoch: int, rate: float) -> None:
+        """Go on from other weights after so many epochs, with new curves."""
+        self._state, self._unlisted, self._rate = State(weights, memory, n_steps=epoch * self._steps), epoch, rate
+        self._losses, self._validation_losses, self.best_loss = [], [], math.inf
+        self._solver.load(weights, memory)
 
     def advance(self, steps: int) -> tuple[int, float]:
         state, started = self._state, clock()
@@ -77,15 +93,15 @@ class Learner:
         return state.n_steps - steps_before, state.n_patterns - patterns_before
 
     def state(self) -> State:
-        weights = self.weights()
+        weights = self._weights()
         if not np.abs(weights).max() < DIVERGED:
             raise self._divergence()
-        state = replace(self._state, last_weights=weights, memory=self.solver.memory())
+        state = replace(self._state, last_weights=weights, memory=self._solver.memory())
         state.loss_curve, state.validation_loss_curve = np.array(self._losses), np.array(self._validation_losses)
         return state
 
-    def weights(self) -> Floats:
-        network = self.solver.network()
+    def _weights(self) -> Floats:
+        network = self._solver.network()
         return network.compact(network.values)
 
     def _take_steps(self, steps: int) -> None:
@@ -107,13 +123,13 @@ class Learner:
         before = None
         if self._on_training:
             epochs, self._stride = min(epochs, self._stride), min(2 * self._stride, MOST_ORDER)
-            before = (self.weights(), self.solver.memory()) if epochs > 1 else None
+            before = (self._weights(), self._solver.memory()) if epochs > 1 else None
         orders, totals = self._orders.of(self.epoch, epochs), np.zeros((epochs, 2))
         self._train(orders, totals)
         if before and (may_stop := self._may_stop(totals[:-1])).any():
             epochs, self._stride = int(may_stop.argmax()) + 1, 1
             totals = np.zeros((epochs, 2))
-            self.solver.load(*before)
+            self._solver.load(*before)
             self._train(orders[:epochs], totals)
         self._state.n_steps += epochs * self._steps
         self._state.n_patterns += epochs * self._rows
@@ -122,7 +138,9 @@ class Learner:
     def _train(self, order: Array, totals: Array) -> None:
         s = self._settings
         decay = 1 / (s.epochs * self._steps) if s.rate_decay == "linear" else 0.0
-        self.solver.train(Course(order, self._state.n_steps, Pace(self.rate, s.momentum, s.weight_cost), decay, totals))
+        self._solver.train(
+            Course(order, self._state.n_steps, Pace(self._rate, s.momentum, s.weight_cost), decay, totals)
+        )
 
     def _end_epochs(self, totals: Array) -> None:
         state, s, losses = self._state, self._settings, totals[:, 0] / self._rows
@@ -132,11 +150,11 @@ class Learner:
             raise self._divergence()
         if self._on_validation:
             loss, _ = self._measure(self._on_validation)
-            is_best = not state.best_epoch or loss < self._validation_losses[state.best_epoch - 1]
             self._validation_losses.append(loss)
-            if s.early_stopping and is_best:
-                state.best_weights, state.best_epoch = self.weights(), self.epoch
+            if s.early_stopping and loss < self.best_loss:
+                state.best_weights, state.best_epoch, self.best_loss = self._weights(), self.epoch, loss
             state.stopped = s.early_stopping and self.epoch - state.best_epoch >= s.patience
+            state.stopped |= isinstance(s.stop_at, float) and loss <= s.stop_at
         if self._on_training and self._may_stop(totals[-1:])[0]:
             loss, misses = self._measure(self._on_training)
             state.stopped |= bool(self._may_stop(np.array([[loss * self._rows, misses]]))[0])
@@ -148,13 +166,13 @@ class Learner:
 
     def _measure(self, gauge: Gauge) -> tuple[float, float]:
         """By the lead alone, so that no difference in rounding can part the members."""
-        network = self.solver.network()
+        network = self._solver.network()
         return self._team.on_lead(lambda: gauge(network))
 
     def _divergence(self) -> DivergenceError:
         cause = "Scale the inputs, or lower" if self._settings.gradient != "differences" else "Check the loss, or lower"
         return DivergenceError(
-            f"Learning diverged in epoch {self.epoch + 1}. {cause} the learning rate ({self.rate:g})."
+            f"Learning diverged in epoch {self.epoch + 1}. {cause} the learning rate ({self._rate:g})."
         )
 
 

@@ -1,12 +1,12 @@
 """The loop round every long fit: short stretches of steps, with progress, checkpoints and signals between them."""
 
 import signal
-import time
 from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
 
+from conbrio.core.compilation import clock
 from conbrio.parallel.team import Team
 from conbrio.training.interruption import held_signals
 from conbrio.training.progress import Progress
@@ -32,10 +32,10 @@ def run(
     steps, stopping = 1, False
     with held_signals() as signals:
         while not learner.finished and not stopping:
-            started = time.perf_counter()
+            started = clock()
             taken, work = learner.advance(steps)
             # Every member must decide the same, so they pool what they know.
-            pooled = np.array([(time.perf_counter() - started) / team.size, len(signals), is_due()])
+            pooled = np.array([(clock() - started) / team.size, len(signals), is_due()])
             team.sum(pooled)
             seconds, stopping, due = pooled
             progress.advance(work, seconds, label + learner.status)

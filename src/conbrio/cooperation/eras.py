@@ -1,0 +1,241 @@
+"""Cooperative learning (Venkateswaran and Obradovic).
+
+    in each era:
+        every learner starts from the same weights, and trains alone at its own rate
+        if one meets the goal, it is the result
+        the learners' weights are combined, and their rates may be chosen anew
+
+The paper has a master that combines. Here every rank does, from the same gathered weights.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from conbrio.cooperation import rates as rate_rules
+from conbrio.cooperation.combiners import COMBINERS
+from conbrio.cooperation.syllabus import Outcome, Syllabus
+from conbrio.core.compilation import clock
+from conbrio.core.errors import DivergenceError
+from conbrio.core.memory import Array, Floats
+from conbrio.core.phrases import listed
+from conbrio.parallel.team import Team
+
+T = TypeVar("T")
+
+THREAD_WORK = 1 << 21  # the multiplications that a learner must have in hand, to be worth a thread
+BLOWN_UP = 10  # times the first loss: a learner that ends an era above it has diverged
+GROWTH, LONGEST = 4, 50  # an automatic era is this fraction of the epochs so far, up to so many
+MOST_FAILURES = 12  # eras in a row in which every learner diverged
+
+
+@dataclass(frozen=True)
+class Settings:
+    learners: int
+    learning_rates: tuple[float, ...] | str
+    era: int | None  # in epochs; None to let it grow
+    era_seconds: float | None
+    combine: str
+
+
+class Era(NamedTuple):
+    """The record of one era, with a value in each list for each learner."""
+
+    epoch: int  # at its end
+    rates: list[float]
+    losses: list[float | None]  # None for a learner that diverged
+    epochs: list[float]
+    loss: float  # of the combined weights
+
+
+@dataclass
+class History:
+    """With the standing, all that a resumed run needs."""
+
+    first_loss: float
+    best_loss: float | None = None
+    eras: list[Era] = field(default_factory=list)
+    winner: int | None = None  # the learner that met the goal
+
+
+class Report(NamedTuple):
+    """What the other ranks hear of a learner. Its state travels apart."""
+
+    outcome: Outcome | None  # None if it diverged
+    loss: float
+    steps: int
+
+
+class Cohort:
+    def __init__(
+        self, settings: Settings, syllabus: Syllabus, history: History | None, threads: int, team: Team
+    ) -> None:
+        self._settings, self._syllabus, self._team, self.standing = settings, syllabus, team, syllabus.standing
+        self._own = range(settings.learners)[team.share(settings.learners)]
+        self._pupils = [syllabus.pupil() for _ in range(max(1, len(self._own)))]
+        self._threads = min(threads, len(self._pupils))
+        self._pool = ThreadPoolExecutor(self._threads, "conbrio")
+        self.history = history or History(team.on_lead(lambda: self._pupils[0].loss(self.standing.state[0])))
+        self.busy_seconds = 0.0  # in the learners' own steps
+        self._begin_era()
+
+    @property
+    def epoch(self) -> int:
+        return len(self.standing.losses)
+
+    @property
+    def finished(self) -> bool:
+        return self.standing.stopped or self.epoch >= self._syllabus.epochs
+
+    @property
+    def status(self) -> str:
+        rates = f"rates {self._rates.min():.2g} to {self._rates.max():.2g}"
+        return f"epoch {self.epoch}/{self._syllabus.epochs}, {rates}, loss {self._loss:.4g}"
+
+    def advance(self, steps: int) -> tuple[int, float]:
+        """The learners keep in step, so the first to meet the goal is known as soon as it does."""
+        before, started, seconds = self.epoch, clock(), self._settings.era_seconds
+        steps = self._steps_left if seconds else min(steps, self._steps_left)
+        train = partial(self._train_for, seconds / -(-len(self._pupils) // self._threads)) if seconds else self._train
+        self._each(partial(train, steps), range(len(self._own)), math.inf if seconds else steps / self._syllabus.steps)
+        self.busy_seconds += clock() - started
+        self._steps_left -= steps
+        if not self._steps_left or any(self._team.collect(any(pupil.has_met_goal for pupil in self._pupils))):
+            self._end_era()
+        return steps, self.epoch - before
+
+    def _train(self, steps: int, index: int) -> None:
+        pupil, goal = self._pupils[index], self._taken[index] + steps
+        try:
+            while self._taken[index] < goal and not pupil.has_met_goal and not self._diverged[index]:
+                self._taken[index] += pupil.train(goal - self._taken[index])
+        except DivergenceError:
+            self._diverged[index] = True
+
+    def _train_for(self, seconds: float, most: int, index: int) -> None:
+        """Each stretch aims at half the time that is left."""
+        started, steps = clock(), 1
+        while steps and not self._pupils[index].has_met_goal and not self._diverged[index]:
+            self._train(steps, index)
+            spent, taken = clock() - started, self._taken[index]
+            fitting = (seconds - spent) * taken / max(spent, 1e-9)
+            steps = min(most - taken, 4 * taken, math.ceil(fitting / 2)) if fitting > max(0.5, taken / 200) else 0
+
+    def _begin_era(self) -> None:
+        s, eras = self._settings, self.history.eras
+        self._rates = self._next_rates()
+        self._loss = eras[-1].loss if eras else self.history.first_loss
+        epochs = self._syllabus.epochs if s.era_seconds else s.era or min(max(1, self.epoch // GROWTH), LONGEST)
+        self._steps_left = min(epochs, self._syllabus.epochs - self.epoch) * self._syllabus.steps
+        self._taken, self._diverged = [0] * len(self._own), [False] * len(self._own)
+        for pupil, learner in zip(self._pupils, self._own, strict=False):
+            pupil.begin(self.standing.state, self.epoch, float(self._rates[learner]))
+
+    def _next_rates(self) -> Array:
+        s, eras = self._settings, self.history.eras
+        if isinstance(s.learning_rates, tuple):
+            return np.array(s.learning_rates)
+        is_automatic = s.learning_rates == "auto"
+        if not eras:
+            return rate_rules.ladder(self._syllabus.rate, s.learners) if is_automatic else rate_rules.spread(s.learners)
+        last, before = eras[-1], eras[-2].loss if len(eras) > 1 else self.history.first_loss
+        old, losses = np.array(last.rates), np.array([math.inf if loss is None else loss for loss in last.losses])
+        rates = rate_rules.climb(old, losses, before) if is_automatic else rate_rules.narrow(old, losses)
+        if s.era_seconds:  # the paper finds that the higher rate belongs on the faster machine
+            rates[np.argsort(np.where(np.isfinite(losses), last.epochs, math.inf), kind="stable")] = rates.copy()
+        return rates
+
+    def _end_era(self) -> None:
+        states = np.zeros((self._settings.learners, *self.standing.state.shape), np.float32)
+        own = self._each(partial(self._report, states), range(len(self._own)), 1)
+        reports = [report for part in self._team.collect(own) for report in part]
+        self._team.gather_shares(states)
+        losses = np.array([report.loss for report in reports])
+        outcomes = {learner: report.outcome for learner, report in enumerate(reports) if report.outcome}
+        winners = [(reports[learner].steps, learner) for learner in outcomes if outcomes[learner].standing.stopped]
+        if winners:
+            self.history.winner = min(winners)[1]
+            self._follow(outcomes[self.history.winner], states[self.history.winner], losses[self.history.winner])
+            self.standing.stopped = True
+        elif outcomes:
+            self._follow(outcomes[int(losses.argmin())], *self._combine(states, losses))
+        self._keep_best(list(outcomes.values()))
+        most = min(winners)[0] if winners and not self._settings.era_seconds else math.inf
+        epochs = [min(report.steps, most) / self._syllabus.steps for report in reports]
+        known = [loss if math.isfinite(loss) else None for loss in losses.tolist()]
+        self.history.eras.append(Era(self.epoch, self._rates.tolist(), known, epochs, self._loss))
+        if not outcomes:
+            self._check_hope()
+        self._begin_era()
+
+    def _report(self, states: Floats, index: int) -> Report:
+        pupil, steps = self._pupils[index], self._taken[index]
+        try:
+            outcome = None if self._diverged[index] else pupil.outcome()
+        except DivergenceError:
+            outcome = None
+        loss = pupil.loss(outcome.standing.state[0]) if outcome else math.inf
+        if not outcome or not loss < self.history.first_loss + BLOWN_UP * (abs(self.history.first_loss) + 1):
+            return Report(None, math.inf, steps)
+        states[self._own[index]] = outcome.standing.state
+        return Report(outcome._replace(standing=replace(outcome.standing, state=states[0, :0])), loss, steps)
+
+    def _combine(self, states: Floats, losses: Array) -> tuple[Floats, float]:
+        blends, start = COMBINERS[self._settings.combine](losses), self.standing.state[0]
+        changes = states[:, 0] - start
+
+        def blend(values: Floats, shares: Array) -> Floats:
+            """Not by a matrix product, whose rounding may differ between the ranks."""
+            return np.asarray(sum(share * values[learner] for learner, share in enumerate(shares.tolist()) if share))
+
+        def judge(index: int) -> None:
+            for candidate in range(len(blends))[self._team.share(len(blends))][index :: len(self._pupils)]:
+                shares = blends[candidate]
+                is_learner = shares.max() == shares.sum() == 1
+                scores[candidate] = (
+                    losses[shares.argmax()] if is_learner else self._pupils[index].loss(start + blend(changes, shares))
+                )
+
+        scores = np.zeros(len(blends))
+        self._each(judge, range(len(self._pupils)), 0.5)
+        self._team.gather_shares(scores)
+        best = int(np.nan_to_num(scores, nan=math.inf).argmin())
+        state = blend(states, blends[best] / blends[best].sum())
+        state[0] = start + blend(changes, blends[best])
+        return state, float(scores[best])
+
+    def _follow(self, leader: Outcome, state: Floats, loss: float) -> None:
+        """The learning curves are those of each era's best learner."""
+        old, new, self._loss = self.standing, leader.standing, float(loss)
+        self.standing = replace(old, state=state, losses=np.append(old.losses, new.losses))
+        self.standing.validation_losses = np.append(old.validation_losses, new.validation_losses)
+
+    def _keep_best(self, outcomes: list[Outcome]) -> None:
+        """Early stopping looks at every epoch of every learner. A learner that met the goal is the result, though."""
+        standing, history, patience = self.standing, self.history, self._syllabus.patience
+        if standing.stopped:
+            standing.best_weights, standing.best_epoch = standing.best_weights[:0], 0
+        elif patience is not None and outcomes:
+            own = [(o.best_loss, min(o.standing.best_epoch, self.epoch), o.standing.best_weights) for o in outcomes]
+            loss, epoch, weights = min([*own, (self._loss, self.epoch, standing.state[0])], key=lambda best: best[0])
+            if history.best_loss is None or loss < history.best_loss:
+                history.best_loss, standing.best_epoch, standing.best_weights = loss, epoch, weights
+            standing.stopped = self.epoch - standing.best_epoch >= patience
+
+    def _check_hope(self) -> None:
+        """An era in which all diverged is taken again, if the rates can fall."""
+        recent = self.history.eras[-MOST_FAILURES:]
+        is_hopeless = len(recent) == MOST_FAILURES and all(loss is None for era in recent for loss in era.losses)
+        if is_hopeless or isinstance(self._settings.learning_rates, tuple):
+            rates = listed([f"{rate:.2g}" for rate in self._rates])
+            raise DivergenceError(f"Every learner diverged, at the rates {rates}. Use lower ones, or scale the inputs.")
+
+    def _each(self, job: Callable[[Any], T], items: Sequence[Any], epochs: float) -> list[T]:
+        """`epochs` is about the work of one job."""
+        is_shared = self._threads > 1 and epochs * self._syllabus.work >= THREAD_WORK
+        return list(self._pool.map(job, items) if is_shared else map(job, items))

@@ -1,0 +1,77 @@
+"""A perceptron's side of cooperative learning."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from conbrio.cooperation.syllabus import Outcome, Standing
+from conbrio.core.memory import Floats
+from conbrio.dense.engines import Hardware
+from conbrio.parallel.team import Team
+from conbrio.perceptron.choices import Settings
+from conbrio.perceptron.learner import Learner
+from conbrio.perceptron.lesson import Gauge, Lesson
+from conbrio.perceptron.state import State, network_of
+
+
+class Pupil:
+    def __init__(self, plan: Settings, state: State, lesson: Lesson, device: str) -> None:
+        self._network, self._is_rprop = network_of(plan, state.last_weights, lesson.criterion), plan.solver == "rprop"
+        self._gauge = Gauge(lesson, lesson.validation or lesson.training, self._network, 1)
+        self._learner = Learner(replace(plan, patience=plan.epochs + 1), state, lesson, Hardware(device, 1), Team())
+
+    @property
+    def has_met_goal(self) -> bool:
+        return self._learner.stopped
+
+    def begin(self, state: Floats, epoch: int, rate: float) -> None:
+        """RPROP's rate is its first step size, so it starts every era with no memory."""
+        self._learner.restart(state[0], np.zeros_like(state[1:]) if self._is_rprop else state[1:], epoch, rate)
+
+    def train(self, steps: int) -> int:
+        return self._learner.advance(steps)[0]
+
+    def outcome(self) -> Outcome:
+        state = self._learner.state()
+        if state.epoch_rows:  # of a timed era; it counts as an epoch
+            state.loss_curve = np.append(state.loss_curve, state.epoch_totals[0] / state.epoch_rows)
+            if self._learner.validates:
+                state.validation_loss_curve = np.append(state.validation_loss_curve, self.loss(state.last_weights))
+        return Outcome(_standing(state), self._learner.best_loss if state.best_epoch else math.inf)
+
+    def loss(self, weights: Floats) -> float:
+        return self._gauge(self._network._replace(values=weights))[0]
+
+
+class Syllabus:
+    def __init__(
+        self, plan: Settings, state: State, lesson: Lesson, device: str, keep: Callable[[Settings, State], None]
+    ) -> None:
+        self._plan, self._state, self._lesson, self._device, self._keep = plan, state, lesson, device, keep
+        self._rows = len(lesson.training.inputs)
+        self.standing, self.rate, self.epochs = _standing(state), plan.learning_rate, plan.epochs
+        self.steps, self.work = -(-self._rows // plan.batch_size), 3 * self._rows * len(state.last_weights)
+        self.patience = plan.patience if plan.early_stopping else None
+
+    def pupil(self) -> Pupil:
+        return Pupil(self._plan, self._state, self._lesson, self._device)
+
+    def keep(self, standing: Standing, epochs: float, seconds: float) -> None:
+        state = State(
+            standing.state[0], standing.state[1:], standing.best_weights, standing.best_epoch, standing.stopped
+        )
+        state.loss_curve, state.validation_loss_curve = standing.losses, standing.validation_losses
+        state.n_steps, state.n_patterns = (
+            len(standing.losses) * self.steps,
+            self._state.n_patterns + int(epochs * self._rows),
+        )
+        self._keep(self._plan, replace(state, seconds=self._state.seconds + seconds))
+
+
+def _standing(state: State) -> Standing:
+    rows = np.vstack([state.last_weights, *state.memory])
+    return Standing(
+        rows, state.loss_curve, state.validation_loss_curve, state.best_weights, state.best_epoch, state.stopped
+    )
