@@ -1,7 +1,7 @@
-"""Lending this process's standard input and output to the lead of the ranks that it starts.
+"""Lending this process's standard streams to the lead of the ranks that it starts.
 
 A launcher relays them through pipes, if at all. With the real ones the lead has the terminal, with its line editing,
-and its output comes as it is printed.
+and its output and messages come at once and in order.
 """
 
 import io
@@ -27,7 +27,7 @@ def lent() -> Iterator[None]:
 
         def hand_over() -> None:
             with suppress(OSError), server.accept()[0] as child:
-                socket.send_fds(child, [b"\0"], [0, 1])
+                socket.send_fds(child, [b"\0"], [0, 1, 2])
                 child.recv(1)  # until it ends
 
         os.environ[ADDRESS] = str(Path(folder, "s"))
@@ -45,7 +45,7 @@ def borrow() -> None:
     if address := os.environ.pop(ADDRESS, None):
         parent = socket.socket(socket.AF_UNIX)
         parent.connect(address)
-        for own, theirs in enumerate(socket.recv_fds(parent, 1, 2)[1]):
+        for own, theirs in enumerate(socket.recv_fds(parent, 1, 3)[1]):
             os.dup2(theirs, own)
             os.close(theirs)
         threading.Thread(target=_end_after, args=[parent], daemon=True).start()
