@@ -13,6 +13,7 @@ from scipy import ndimage
 
 import conbrio as cb
 from conbrio.datasets.digits import small_digits
+from conbrio.report.series import plot_series
 
 
 @pytest.fixture
@@ -157,6 +158,11 @@ def test_results(printed):
     assert Path("t.csv").read_text() == 'rule,rate,error\n"\'=a,b",1,0.12345\n$c$,20,-1\n'
     assert Image.open("all.png").size == (1050, 600)
     assert "rule $c$" in Path("by.svg").read_text()
+
+
+def test_a_line_goes_from_left_to_right():
+    (line,) = plot_series({"y": ([4.0, 1.0, 2.0], [7.0, 8.0, 9.0])}, "x", "y").axes[0].lines
+    assert line.get_xydata().tolist() == [[1, 8], [2, 9], [4, 7]]
 
 
 @pytest.mark.parametrize(

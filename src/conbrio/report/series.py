@@ -18,6 +18,8 @@ def plot_series(
         figure, axes = plt.subplots(figsize=(7, 4), layout="constrained")
         for across, up in lines.values():
             is_text = isinstance(across[0], str)
+            if not is_text:  # a search tries its values in any order
+                across, up = zip(*sorted(zip(across, up, strict=True), key=lambda point: point[0]), strict=True)
             axes.plot(across, up, marker="o" if is_text or len(up) <= MOST_MARKED else "", ls="" if is_text else "-")
         axes.set(xlabel=x, ylabel=y, title=title)
         if list(lines) != [y]:
