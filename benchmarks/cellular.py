@@ -104,7 +104,7 @@ def on_ranks(rounds: int) -> None:
     team = cb.Team.world()
     image, template = transient(2048)
     if team.is_lead:
-        heading("Steps at 2048 x 2048", "Ranks", "ms", "Against one rank", "With no messages")
+        heading("Steps at 2048 x 2048", "Ranks", "ms", "Against one rank", "With gather=False", "With no messages")
 
     def programs(steps: int) -> dict[str, Program]:
         run = partial(cb.cellular.run, template=template, dt=0.01, steps=steps, threads=1)  # it never comes to rest
@@ -113,12 +113,13 @@ def on_ranks(rounds: int) -> None:
             "one": lambda: team.on_lead(lambda: run(image).steps),
             "halves": lambda: team.collect(run(image[team.share(len(image))]).steps),
             "ranks": lambda: run(image, team=team),
+            "strips": lambda: team.collect(run(image, team=team, gather=False).steps),
         }
 
     for steps in 40, 400:
         times = take_turns(programs(steps), rounds, pause=0.05)
         if team.is_lead:
-            gains = (f"{ratio(times, name, ['one'])[0]:.2f}" for name in ("ranks", "halves"))
+            gains = (f"{ratio(times, name, ['one'])[0]:.2f}" for name in ("ranks", "strips", "halves"))
             row(steps, team.size, f"{np.median(times['ranks']) * 1e3:.0f}", *gains)
 
 

@@ -99,6 +99,11 @@ def test_a_threshold_is_exact_at_the_level_and_next_to_it(level, photo):
     np.testing.assert_array_equal(run(P, "threshold", bias=-level).output, np.where(level < P, 1, -1))
 
 
+def test_a_threshold_sees_the_faintest_grey():
+    P = np.array([[1e-20, -1e-20, 1e-44, 0]], np.float32)
+    np.testing.assert_array_equal(run(P, "threshold").black, P > 0)
+
+
 def test_smoothing_ends_in_a_binary_fixed_point(photo):
     for P in photo > 0, *binary_images([(1, 1), (30, 40)]), np.indices((8, 8)).sum(0) % 2 == 0, np.zeros((5, 5)):
         result = run(P, "smoothing")

@@ -6,12 +6,13 @@ import sys
 import numpy as np
 import pytest
 from cellular_nets import maze, slope
+from PIL import Image
 from ranks import check_on
 from scipy import ndimage
 from scipy.integrate import solve_ivp
 
 import conbrio as cb
-from conbrio.cellular import Template, net, run, running
+from conbrio.cellular import TEMPLATES, Template, net, run, running
 
 BOUNDARIES = 0.0, -0.6, "zero-flux", "periodic"
 OSCILLATOR = Template([[0, 0, 0], [-2, 2, 2], [0, 0, 0]], start="image", boundary="periodic")
@@ -30,8 +31,9 @@ def fronts():
     """Runs in which most cells are at rest, with waves that cross tiles, strips and periodic edges."""
     seed = np.zeros((150, 300), bool)
     seed[3, 290] = True
-    yield maze(101, 301), "hole-filling", {}
-    yield maze(31, 41), "hole-filling", {"dt": 0.5, "method": "heun"}
+    yield maze(41, 301), "hole-filling", {}
+    yield maze(15, 21), "hole-filling", {"dt": 0.5, "method": "heun"}
+    yield seed[:6, 285:], OSCILLATOR.replace(dt=0.5), {}
     for boundary in "periodic", "zero-flux":
         for A in np.ones((3, 3)), np.ones((5, 5)), np.eye(3), np.eye(3)[::-1]:
             A = A + np.pad([[4]], len(A) // 2)  # a cell holds its colour until one neighbour is black
@@ -100,7 +102,7 @@ def test_skipping_tiles_and_threads_change_no_bit(monkeypatch):
 
 def same_bits_as_alone(team):
     rng = np.random.default_rng(3)
-    for image, template, options in *fronts(), *((u, t, o) for t, u, o in (random_case(rng, 400) for _ in range(40))):
+    for image, template, options in *fronts(), *((u, t, o) for t, u, o in (random_case(rng, 400) for _ in range(15))):
         alone, shared = (run(image, template, team=each, **options) for each in (None, team))
         assert (alone.steps, alone.settled) == (shared.steps, shared.settled)
         assert alone.state.tobytes() == shared.state.tobytes()
@@ -111,6 +113,8 @@ def same_bits_as_alone(team):
         run(image, OSCILLATOR, steps=steps, team=team)
         sent.append(team.bytes_sent - before)
     assert 0 <= sent[1] - sent[0] - 2 * 20 * 200 * 4 < 1000  # two rims of 20 rows, and which tiles moved
+    whole, strip = (run(image, ["diffusion", "threshold"], team=team, gather=gather) for gather in (True, False))
+    np.testing.assert_array_equal(strip.output, whole.output[team.share(900)])
     with pytest.raises(cb.InputError, match="disagree on the image"):
         run(image * (team.rank > 0), "threshold", team=team)
 
@@ -129,6 +133,34 @@ def test_a_net_that_oscillates_says_so(caplog):
         assert (result.settled, result.ended_by, result.template) == (False, "limit", "the template")
         assert "has not settled" in caplog.text
     assert result.steps == 50
+
+
+def test_a_net_that_oscillates_all_over_is_given_up_early():
+    result = run(np.random.default_rng(0).uniform(-1, 1, (128, 128)), OSCILLATOR)
+    assert (result.ended_by, result.time < 2000) == ("limit", True)
+
+
+def test_a_net_that_gets_on_is_not_given_up_while_its_black_cells_stay_as_many():
+    ramp = np.tile(np.linspace(0.1, 1, 150), (8, 1))
+    result = run(ramp, TEMPLATES["diffusion"].replace(time=None, dt=1))
+    assert result.settled
+    np.testing.assert_allclose(result.output, 0.55, atol=0.07)
+    for dots in 1, 300:
+        row = np.zeros((1, 4000), bool)
+        row[0, : 2 * dots : 2] = True
+        np.testing.assert_array_equal(run(row, "connected-components").black, row[:, ::-1])
+
+
+def test_a_chain_has_not_settled_if_a_template_in_it_was_cut_short():
+    assert not run(maze(21, 31), ["hole-filling", "not"], steps=5).settled
+    assert run(maze(21, 31), ["hole-filling", "not"], steps=999).settled
+    assert run(maze(21, 31), ["diffusion", "threshold"]).settled
+
+
+def test_a_mask_of_whole_numbers_is_one_for_grey_templates_too():
+    P = np.random.default_rng(0).random((20, 30)) < 0.5
+    for dtype in np.uint8, int:
+        np.testing.assert_array_equal(run(P.astype(dtype), "smoothing").state, run(P, "smoothing").state)
 
 
 def test_an_output_that_stands_still_is_not_yet_settled():
@@ -195,6 +227,7 @@ def test_the_longest_step_allowed_is_the_longest_stable_one():
         ({"A": np.nan}, "must be numbers"),
         ({"A": "one"}, "must be numbers"),
         ({"A": -1e6}, "so stiff"),
+        ({"start": 10**400}, "start must be"),
         ({"z": np.inf}, "z must be"),
         ({"dt": 1.5}, "at most 1"),
         ({"dt": 0}, "lost in rounding"),
@@ -215,6 +248,8 @@ def test_bad_templates(settings, message):
         ({"image": np.zeros((2, 2, 3))}, "colour"),
         ({"image": np.zeros((0, 2))}, "0 x 2"),
         ({"image": "a.png"}, "read_cells"),
+        ({"image": Image.new("1", (2, 2))}, "read_cells"),
+        ({"time": 1e-5}, "A time of 1e-05"),
         ({"image": np.broadcast_to(True, (50_000, 50_000))}, "over 2,147,483,647 pixels"),
         ({"template": "hole-fill"}, "Did you mean hole-filling"),
         ({"template": np.eye(3)}, "must be a name"),

@@ -79,6 +79,7 @@ def test_a_folder_goes_on_past_a_bad_image():
     make_folder()
     for name in "bad.png", "notes.txt", "._a.png":
         Path("in", name).write_text("no image")
+    Path("in/loop").symlink_to("loop")
     for _ in range(2):  # the second time, the outputs lie among the inputs
         outcome = conbrio("cellular", "in", *FILL, "-o", "in/out")
         assert (outcome.status, outcome.out) == (2, "Wrote 4 images.\n")
@@ -110,7 +111,7 @@ def test_ranks(image, output, written):
         ("drawing.png -t mine.toml -o out.png", "no file mine.toml"),
         ("drawing.png -t smoothing --dt 0.9 -o out.png", "at most 0.66"),
         ("drawing.png -t edge --bias 0,5 -o out.png", "--bias takes a number"),
-        ("absent.png -t edge -o out.png", "no file absent.png"),
+        ("absent -t edge -o out", "no file or folder absent"),
         (". -t edge -o .", "could be overwritten"),
         (". -t edge -o out.png", "must be one too"),
         (". -t edge --dt 2 -o out", "too large to be stable"),

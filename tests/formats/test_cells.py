@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -108,3 +110,21 @@ def test_bad_template_files(tmp_path, text, message):
     (tmp_path / "a.toml").write_text(text)
     with pytest.raises(InputError, match=message):
         read_templates(tmp_path / "a.toml")
+
+
+def test_a_tiff_of_twelve_bits(tmp_path):
+    tags = {256: 2, 257: 2, 258: 12, 259: 1, 262: 1, 273: 8, 277: 1, 278: 2, 279: 6}
+    directory = struct.pack("<H", len(tags)) + b"".join(struct.pack("<HHII", k, 3, 1, v) for k, v in tags.items())
+    (tmp_path / "a.tif").write_bytes(b"II*\0\x0e\0\0\0" + bytes.fromhex("000555aaafff") + directory + bytes(4))
+    np.testing.assert_allclose(read_cells(tmp_path / "a.tif"), [[1, 1 / 3], [-1 / 3, -1]], atol=1e-6)
+
+
+def test_lab_colours_are_not_called_damage(tmp_path):
+    Image.new("LAB", (2, 2)).save(tmp_path / "a.tif")
+    with pytest.raises(InputError, match="has Lab colours"):
+        read_cells(tmp_path / "a.tif")
+
+
+def test_the_bias_may_have_its_name_from_matcnn(tmp_path):
+    (tmp_path / "a.toml").write_text("A = 2\nI = -0.5\n")
+    assert read_templates(tmp_path / "a.toml")[0].z == -0.5

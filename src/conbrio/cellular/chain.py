@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from conbrio.cellular.library import named
+from conbrio.cellular.stability import SHORTEST
 from conbrio.cellular.template import Template
 from conbrio.core import settings
 from conbrio.core.errors import InputError
@@ -47,5 +48,7 @@ def schedule(template: Template, steps: int | None, time: float | None, max_step
         return Stage(template, None, max_steps)
     if time / template.dt > MOST_STEPS:
         raise InputError(f"A time of {time:g} is over {MOST_STEPS:,} steps. Give a shorter one.")
+    if 0 < time < SHORTEST:
+        raise InputError(f"A time of {time:g} would be lost in rounding. Give at least {SHORTEST:g}.")
     steps = math.ceil(time / template.dt * (1 - 1e-12))
     return Stage(template if math.isclose(steps * template.dt, time) else template.replace(dt=time / steps), steps)

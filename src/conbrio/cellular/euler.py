@@ -16,7 +16,7 @@ from conbrio.core.memory import Array
 
 # Columns taken at once: as many as leave the running sums in registers.
 BAND = 32 if "avx512f" in processor.features() else 8
-ROWS = 4  # that `step_any` takes at once. Both steps run past the cells asked for, to the end of a band and of these
+ROWS = 4  # that `step_any` takes at once. Steps run past the cells asked for, to the end of a band and of these
 
 
 class Sweep(NamedTuple):
@@ -42,6 +42,24 @@ def step_3x3(A: Array, dt: float, x: Array, drive: Array, new: Array, sweep: Swe
             store(new, (i, j), own + dt * (_add(due, below, y) - own))
             due, own = _add(begun, level, y), next_own
             begun = _add(load(drive, (i + 2 + shift, j + shift), BAND), above, y)
+
+
+@inline
+def step_5x5(A: Array, dt: float, x: Array, drive: Array, new: Array, sweep: Sweep) -> None:
+    """As `step_3x3`, with five sums under way. They leave no registers for the weights."""
+    top, bottom, width, shift = sweep
+    for j in range(0, width, BAND):
+        s0 = s1 = s2 = s3 = full(BAND, 0, np.float32)
+        for i in range(top - 4, bottom):
+            s4 = load(drive, (i + 4 + shift, j + shift), BAND)
+            for column in range(5):
+                y = _output(load(x, (i + 4, j + column), BAND))
+                s0, s1, s2 = s0 + A[4, column] * y, s1 + A[3, column] * y, s2 + A[2, column] * y
+                s3, s4 = s3 + A[1, column] * y, s4 + A[0, column] * y
+            if i >= top:
+                own = load(x, (i + 2, j + 2), BAND)
+                store(new, (i, j), own + dt * (s0 - own))
+            s0, s1, s2, s3 = s1, s2, s3, s4
 
 
 @inline

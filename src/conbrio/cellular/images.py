@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL import Image
 
 from conbrio.core.errors import InputError, as_input_errors
 from conbrio.core.finite import check_finite
@@ -16,7 +17,7 @@ def checked_image(name: str, given: ArrayLike, largest: float = 1, shape: tuple[
     """As bool, float32 or float64, in C order. An array that is so already is not copied."""
     with as_input_errors():
         image = np.asarray(given)
-    if image.dtype.kind not in "biuf":
+    if image.dtype.kind not in "biuf" or isinstance(given, Image.Image):  # in which True is white
         raise InputError(f"{name} must be an array of numbers. To get one from a file, use conbrio.read_cells.")
     if image.ndim != 2 or not image.size:
         found = f"is {dimensions(image.shape)}" if image.ndim > 1 else f"has the shape {image.shape}"
@@ -33,6 +34,8 @@ def checked_image(name: str, given: ArrayLike, largest: float = 1, shape: tuple[
         raise InputError(
             f"{name} has values from {image.min():g} to {image.max():g}, outside {-largest:g}..{largest:g}.{remedy}"
         )
+    if largest == 1 and image.dtype.kind in "iu" and image.min() >= 0:  # a mask, in which 0 is white
+        image = image > 0
     return np.ascontiguousarray(image, None if image.dtype in (bool, np.float64) else np.float32)
 
 

@@ -3,8 +3,10 @@
 Each rank holds a strip of rows. Between passes only the overlapping rims travel, while the inside is computed.
 """
 
+import math
 import os
 from functools import lru_cache, partial
+from threading import get_ident
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +17,7 @@ from conbrio.cellular.grid import FIXED, PERIODIC, ZERO_FLUX, Grid
 from conbrio.cellular.template import Template
 from conbrio.cellular.tiles import Pass, Rule, advance, make_windows
 from conbrio.core import random
-from conbrio.core.memory import Array, Floats, pieces
+from conbrio.core.memory import Array, Floats, pieces, read_only
 from conbrio.core.threads import Crew
 from conbrio.parallel.data_block import DataBlock
 from conbrio.parallel.team import Team
@@ -41,7 +43,7 @@ class Cut(NamedTuple):
 
 
 # Large tiles waste the least on margins. Small ones follow a front more closely.
-FOR_TRANSIENTS, FOR_FRONTS = Cut(20, 128, 512), Cut(12, 64, 128)
+FOR_TRANSIENTS, FOR_FRONTS = Cut(20, 256, 256), Cut(12, 64, 128)
 
 
 class Net:
@@ -73,13 +75,12 @@ class Net:
         self._moves = DataBlock(team, (sum(counts), MOVE_COLUMNS), own, dtype=np.int64)
         self._plans, self._queue = np.zeros((tiles, PLAN_COLUMNS), np.int64), np.zeros(tiles, np.int64)
         margins = 2 * self.pass_steps * self._lost
-        self._windows = make_windows(threads, tiling.tile_height + margins, tiling.tile_width + margins)
+        self._windows = _windows(threads, tiling.tile_height + margins, tiling.tile_width + margins, get_ident())
 
     def start(self, image: Array, state: Array | float, bias: Array | float) -> None:
         grid, B = self._grid, _trimmed(self.template.B)
         z = self.template.z + (0 if isinstance(bias, np.ndarray) else bias)
-        u, lines = image.view(), np.empty((self._crew.size, 2, drive.PIECE + len(B)))
-        u.flags.writeable = False  # or a read-only image would need a kernel of its own
+        u, lines = read_only(image), np.empty((self._crew.size, 2, drive.PIECE + len(B)))
         for rows in pieces(len(self._drive), grid.width * max(1, B.size // (25 * self._crew.size))):
             crew = self._crew_for((rows.stop - rows.start) * grid.width * (B.size + 8))
             crew.run(partial(drive.fill_drive, grid, u, B, z, self._drive, rows.start, rows.stop, lines))
@@ -128,6 +129,12 @@ class Net:
     def count_black(self) -> int:
         return sum(self._team.collect(sum(int(np.count_nonzero(x > 0)) for x in _pieces(self._now.produced))))
 
+    def speed(self) -> float:
+        """The sum of |dx/dt|, after a pass of one step. Each row is summed alone, so the ranks make no difference."""
+        pairs = zip(_pieces(self._now.produced), _pieces(self._before.produced), strict=True)
+        rows = [total for new, old in pairs for total in np.abs(new - old).sum(1).tolist()]
+        return math.fsum(total for part in self._team.collect(rows) for total in part) / self.template.dt
+
     def nudge(self) -> None:
         """Push the grey cells a little towards white, each by an amount that depends on its place alone."""
         first = self._strip.start * self._grid.width
@@ -146,10 +153,14 @@ class Net:
         self._team.gather_shares(whole)
         return whole
 
-    def finish(self) -> tuple[Floats, Floats]:
-        """The state and the output. The net is of no more use afterwards."""
+    def finish(self, gather: bool = True) -> tuple[Floats, Floats]:
+        """The state and the output, of the image or of this rank's strip. The net is of no more use afterwards."""
+        if not gather or self._team.size == 1:
+            return self._now.produced, np.clip(self._now.produced, -1, 1, out=self._before.produced)
+        del self._drive, self._before  # which makes room
         state = self.state()
-        return state, np.clip(state, -1, 1, out=self._before.produced if self._team.size == 1 else None)
+        del self._now
+        return state, np.clip(state, -1, 1)
 
     def _compute(self, work: Pass, tiles: Array, cost: int) -> None:
         """`cost` is that of an average tile."""
@@ -173,6 +184,12 @@ def _pieces(cells: Floats) -> list[Floats]:
 def _crew(size: int, process: int) -> Crew:
     """A small image takes about as long as starting a thread does. A forked process needs threads of its own."""
     return Crew(size)
+
+
+@lru_cache(4)
+def _windows(threads: int, height: int, width: int, caller: int) -> Array:
+    """Fresh memory takes as long as several steps do. Runs that may overlap need windows of their own."""
+    return make_windows(threads, height, width)
 
 
 def _trimmed(weights: Array) -> Array:

@@ -23,7 +23,8 @@ class Result:
     ----------
     output, state : y, from -1 (white) to 1 (black), and x.
     steps, time : how far the net has run. For a chain, the sums.
-    settled : whether the net has come to rest. If not, `output` is one moment of a transient.
+    settled : whether the net has come to rest. If not, `output` is one moment of a transient. In a chain, so must
+        have every earlier template that has no time of its own.
     ended_by : "settled"; "time", when the time or steps asked for were over; or "limit", when it would not settle.
     template : the name of the template that ran last.
     thresholded : whether a grey image was made black and white for a template that needs that.

@@ -42,13 +42,14 @@ def run(
     frames: int = 0,
     threads: int | None = None,
     team: Team | None = None,
+    gather: bool = True,
     verbose: bool = False,
 ) -> Result:
     """Integrate dx/dt = -x + A * y + B * u + z, with y = clip(x, -1, 1) and `image` as u.
 
     Parameters
     ----------
-    image : True or 1 is black, and False or -1 is white.
+    image : True or 1 is black, and False or -1 is white. So is 0, among whole numbers with no -1.
     template : a name from `TEMPLATES`, a `Template`, or a list of these, each of which gets the last one's output.
         The other settings apply to all of them.
     second : the second image, for templates such as "and".
@@ -59,7 +60,8 @@ def run(
     tolerance : the net has settled when no |dx/dt| is above it.
     method : "euler", or "heun", which is of second order.
     frames : keep up to so many frames of the transient.
-    threads, team : neither changes a bit of the result. Every rank gives the whole image and gets the whole result.
+    threads, team : neither changes a bit of the result. Every rank gives the whole image.
+    gather : whether every rank gets the whole result. If not, each gets its own rows, `team.share(height)`.
     verbose : show progress.
     """
     began, team = clock(), team or Team()
@@ -72,15 +74,16 @@ def run(
     method, tolerance = settings.choice("method", method, list(STAGES)), settings.real("tolerance", tolerance)
     solver = Solver(STAGES[method], tolerance, thread_count(threads, team.neighbours), team)
     film = Film(0 if frames == 0 else settings.whole("frames", frames, 2, MOST_FRAMES))
+    gather = settings.flag("gather", gather)
     if team.size > 1:
         arrays = {"the image": image, "the second image": second, "the start": states, "the bias": biases}
-        _agree(team, chain, arrays | {"method": method, "tolerance": tolerance, "frames": frames})
+        _agree(team, chain, arrays | {"method": method, "tolerance": tolerance, "frames": frames, "gather": gather})
 
-    done, elapsed, thresholded = 0, 0.0, False
+    done, elapsed, thresholded, cut_short = 0, 0.0, False, False
     for stage in chain:
         name, partner = stage.template.name, second if stage.template.needs_second else None
         if stage.template.binary and any(is_grey(each) for each in (image, partner) if each is not None):
-            log.warning("%s is for black-and-white images, so grey was thresholded at its middle.", name)
+            log.warning("%s is for black-and-white images, so grey was thresholded at 0, midway from -1 to 1.", name)
             thresholded = True
         net = Net(stage.template, image.shape, solver, FOR_FRONTS if stage.steps is None else FOR_TRANSIENTS)
         net.start(*_inputs(stage.template, image, partner, states), biases)
@@ -88,11 +91,12 @@ def run(
         done, elapsed = done + taken, elapsed + taken * stage.template.dt
         if stage is chain[-1] or ended_by == "limit":
             break
+        cut_short |= not settled and stage.template.time is None
         image = net.finish()[1]
     film.end(net)
     if ended_by == "limit":
         log.warning("%s has not settled after %s steps, so its output is not final.", name, f"{taken:,}")
-    state, output = net.finish()
+    (state, output), settled = net.finish(gather), settled and not cut_short
     return Result(output, state, done, elapsed, settled, ended_by, name, thresholded, clock() - began, film.frames)
 
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 from numbers import Real
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -126,7 +126,7 @@ def _weights(name: str, given: ArrayLike) -> Array:
 def _number_or_word(name: str, value: Any, largest: float, words: tuple[str, ...]) -> float | str:
     if isinstance(value, str) and value in words:
         return value
-    if isinstance(value, Real) and not isinstance(value, bool) and abs(float(value)) <= largest:
+    if isinstance(value, Real) and not isinstance(value, bool) and -largest <= cast(float, value) <= largest:
         return float(value)
     numbers = f"a number from {-largest:,.0f} to {largest:,.0f}"
     raise InputError(f"{name} must be {numbers}, {' or '.join(words)}, not {value!r}.")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from conbrio.cellular.activity import BRISK, STALE
-from conbrio.cellular.euler import BAND, ROWS, Sweep, step_3x3, step_any
+from conbrio.cellular.euler import BAND, ROWS, Sweep, step_3x3, step_5x5, step_any
 from conbrio.cellular.grid import FIXED, Box, Grid, common, existing, get_box, is_empty, put_box, widened
 from conbrio.core.compilation import inline, kernel
 from conbrio.core.lanes import arange, first_true, full, load, locate, prefetch, store, where
@@ -81,6 +81,8 @@ def _integrate(grid: Grid, rule: Rule, steps: int, box: Box, window: Array) -> i
             sweep = Sweep(cells.top - box.top, cells.bottom - box.top, cells.right - box.left, shift)
             if radius == 1:
                 step_3x3(rule.A, rule.dt, x, window[DRIVE], window[now], sweep)
+            elif radius == 2:
+                step_5x5(rule.A, rule.dt, x, window[DRIVE], window[now], sweep)
             else:
                 step_any(rule.A, rule.dt, x, window[DRIVE], window[now], sweep, window[OUTPUT])
             if stage == 1:

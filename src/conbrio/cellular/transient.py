@@ -5,10 +5,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from conbrio.cellular.net import Net
+from conbrio.cellular.patience import Patience
 from conbrio.cellular.result import Ending
 
 FIRST_LOOK = 4  # steps; most templates with no feedback from neighbours are at rest by then
-FOLDINGS = 40  # of e, in which any difference that float32 can show outgrows the tolerance
+FOLDINGS = 95  # of e, in which the least float32 outgrows the tolerance
 
 Advance = Callable[[Net, int], None]
 
@@ -30,30 +31,19 @@ def run_for(steps: int, net: Net, advance: Advance) -> Outcome:
 
 
 def settle(max_steps: int | None, net: Net, advance: Advance) -> Outcome:
-    """A wave through a maze takes as long as the path is, so no limit that follows from the image's size would do.
-
-    Unless `max_steps` is given, a net goes on for as long as each spell ends with more or fewer black cells than any
-    before. One that oscillates soon fails that. A spell lets a wave cross the image several times.
-    """
-    dt = net.template.dt
-    spell = math.ceil((1000 + 4 * sum(net.shape)) / dt)
-    done, slow_since, limit = 0, 0, max_steps or spell
-    counts: list[int] = []
+    patience, done, slow_since = Patience(net, max_steps), 0, 0
+    foldings_a_step = math.log1p(max(0, net.template.dt * net.template.growth))
     while True:
-        length = min(net.pass_steps, max(FIRST_LOOK, done), limit - done)
+        length = min(net.pass_steps, max(FIRST_LOOK, done), max(1, patience.limit - done - 1))
         advance(net, length)
         done += length
         if _has_settled(net):
             return Outcome(done, True, "settled")
-        if done == limit:
-            black = net.count_black()
-            if max_steps or (counts and min(counts) <= black <= max(counts)):
-                return Outcome(done, False, "limit")
-            counts.append(black)
-            limit += spell
+        if done == patience.limit and patience.is_over():
+            return Outcome(done, False, "limit")
         if not net.is_slow:
             slow_since = done
-        elif net.is_still or (done - slow_since) * dt * net.template.growth > FOLDINGS:
+        elif net.is_still or (done - slow_since) * foldings_a_step > FOLDINGS:
             net.nudge()  # it is balanced on an unstable rest, from which noise would tip a real net
             slow_since = done
 

@@ -140,6 +140,8 @@ def _check_outputs(image: Path, output: Path, gif: Path | None, inputs: list[Pat
         for target in (target for _, target in pairs if target.exists()):
             check_output(target, *inputs, *linked)
         return pairs
+    if not image.exists():
+        raise InputError(f"There is no file or folder {image}.")
     check_output(output, *inputs)
     check_image_name(output)
     if gif:

@@ -11,7 +11,7 @@ from conbrio.formats.opening import Format, explained, format_of
 
 FORMATS = ("PNG", "JPEG", "TIFF", "PPM", "BMP", "GIF", "WEBP")
 MOST_PIXELS = 80_000_000
-PHOTOMETRIC = 262  # a TIFF tag
+BITS, PHOTOMETRIC = 258, 262  # TIFF tags
 DEEP_WHITE = {"I": 65535, "F": 1}  # by the first letter of Pillow's mode
 
 
@@ -23,14 +23,18 @@ def read_image(path: Path, *, grey: bool = False) -> Array:
     with explained(path), _opened(path) as file:
         image = ImageOps.exif_transpose(file) or file
         if white := DEEP_WHITE.get(image.mode[0]):
+            tags = getattr(file, "tag_v2", {})
+            white = 4095 if tags.get(BITS) == (12,) else white  # as many lab cameras write; Pillow leaves it unscaled
             pixels = np.divide(np.asarray(image), white, dtype=np.float32)
             if not 0 <= pixels.min() <= pixels.max() <= 1:
                 raise InputError(f"{path} has pixels outside 0..{white}. Save it with 8 or 16 bits a pixel.")
-            if getattr(file, "tag_v2", {}).get(PHOTOMETRIC) == 0:  # nought is white; Pillow heeds that up to 8 bits
+            if tags.get(PHOTOMETRIC) == 0:  # nought is white; Pillow heeds that up to 8 bits
                 pixels = 1 - pixels
             if "transparency" in image.info:
                 pixels[np.asarray(image) == image.info["transparency"]] = 1
             return np.asarray(pixels)
+        if image.mode == "LAB":
+            raise InputError(f"{path} has Lab colours. Save it as RGB or grey.")
         if image.has_transparency_data:
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
         if grey or image.mode in ("1", "L"):

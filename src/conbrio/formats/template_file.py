@@ -12,7 +12,8 @@ from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike, whole_file
 from conbrio.formats.text import read_text
 
-KEYS = {field.name.lower(): field.name for field in dataclasses.fields(Template)}
+FIELDS = [field.name for field in dataclasses.fields(Template)]
+KEYS = {name.lower(): name for name in FIELDS} | {"i": "z"}  # as in MatCNN
 EXAMPLE = "conbrio cellular --list --template edge prints an example"
 
 
@@ -65,9 +66,9 @@ def _template(table: object, place: str, name: str) -> Template:
     given: dict[str, Any] = {}
     for key, value in table.items():
         if key.lower() not in KEYS:
-            raise InputError(f"{place} has the unknown key {key!r}. The keys are {', '.join(KEYS.values())}.")
+            raise InputError(f"{place} has the unknown key {key!r}. The keys are {', '.join(FIELDS)}.")
         if KEYS[key.lower()] in given:
-            raise InputError(f"{place} gives {key} twice. Remove one.")
+            raise InputError(f"{place} gives {KEYS[key.lower()]} twice. Remove one.")
         given[KEYS[key.lower()]] = value
     if not given.keys() & {"A", "B"}:
         raise InputError(f"{place} gives no weights. Give A or B; {EXAMPLE}.")

@@ -103,6 +103,6 @@ def facts_of(result: Result, source: Path, target: Path) -> Facts:
 
 def _files(folder: Path, output: Path) -> Iterator[Path]:
     for entry in sorted(folder.iterdir()):
-        if entry.name.startswith(".") or entry.name in CLUTTER or entry.resolve() == output:
+        if entry.name.startswith(".") or entry.name in CLUTTER or (entry.is_dir() and entry.resolve() == output):
             continue
         yield from _files(entry, output) if entry.is_dir() and not entry.is_symlink() else [entry]
