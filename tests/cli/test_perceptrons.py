@@ -312,3 +312,50 @@ def test_public_tables(public_data, tmp_path):
     assert (cancer["rows"], cancer["test_error"] < 0.04, cb.load(tmp_path / "m").early_stopping) == (174, True, True)
     building = train("building.train", "--test", public_data / "tables/building.test", "--epochs", 10)
     assert building["test_rmse"] < building["baseline_rmse"] / 2
+
+
+def test_rows_of_one_subject_are_held_out_together(pets):
+    random, patients = np.random.default_rng(0), np.arange(300) % 60
+    traits = pd.DataFrame(random.normal(size=(60, 12))[patients]).add_prefix("trait ")
+    traits.assign(patient_id=patients, kind=patients % 2).to_csv("pets.csv", index=False)
+    assert "same patient_id are held out together" in conbrio(*TRAIN).err
+    grouped = result(*TRAIN, "--cv", 3)
+    assert grouped["rows"] == 300
+    assert result(*TRAIN, "--cv", 3, "--ignore", "patient_id")["test_error"] < 0.1 < 0.3 < grouped["test_error"]
+
+
+def test_an_identifier_among_pixels_is_not_learned_from(pets):
+    pixels = pd.DataFrame(np.random.default_rng(0).integers(0, 256, (120, 64))).add_prefix("p")
+    pixels.assign(id=range(120), kind=pets["kind"]).to_csv("pets.csv", index=False)
+    assert result(*TRAIN)["layers"][0] == 64
+    assert table(conbrio("predict", "m.safetensors", "pets.csv").out)[0] == ["id", "kind"]
+
+
+@pytest.mark.parametrize(("spell", "rows"), [("{:.0f} kg".format, 120), (lambda x: x if x > 3.9 else "<3.9", None)])
+def test_a_target_with_a_unit_or_a_limit_is_a_quantity(pets, spell, rows):
+    masses = np.linspace(0, 12, 120) if rows is None else np.linspace(40, 90, 120)
+    pd.DataFrame({"x": masses / 7, "kind": [spell(mass.round(2)) for mass in masses]}).to_csv("pets.csv", index=False)
+    facts = result(*TRAIN, "--cv", 2)
+    assert (facts["task"], facts["rows"]) == ("regression", rows or np.count_nonzero(masses > 3.9))
+    assert result("evaluate", "m.safetensors", "pets.csv")["test_r2"] > 0.9
+
+
+@pytest.mark.parametrize("data", [["gates.train"], ["gates.csv", "--target", "or,and"]])
+def test_several_outputs_of_0_and_1_are_labels(pets, data):
+    rows = [(a, b, a | b, a & b) for a, b in [(0, 0), (0, 1), (1, 0), (1, 1)] * 10]
+    Path("gates.train").write_text("40 2 2\n" + "".join("{} {}\n{} {}\n".format(*row) for row in rows))
+    pd.DataFrame(rows, columns=["a", "b", "or", "and"]).to_csv("gates.csv", index=False)
+    assert result("train", "mlp", *data, *QUICK, "--task", "regression")["task"] == "regression"
+    assert result("train", "mlp", *data, *QUICK, "--epochs", 200)["task"] == "multi-label"
+    facts = result("evaluate", "m.safetensors", data[0])
+    assert (facts["test_error"], facts["baseline_error"]) == (0, 0.5)
+    predicted = result("predict", "m.safetensors", data[0], "--probabilities")
+    assert predicted["labels"] == np.rint(predicted["probabilities"]).tolist() == [list(row[2:]) for row in rows]
+    assert conbrio("report", "m.safetensors", data[0]).status == 0
+
+
+def test_an_unnamed_first_column_that_was_learned_from_stays_in_a_later_file(pets):
+    pets[["coat", "mass", "kind"]].rename(columns={"coat": ""}).to_csv("pets.csv", index=False)
+    assert result(*TRAIN)["test_error"] == 0
+    Path("new.csv").write_text(",mass\nshort,30\ncrépu,30\n", "utf-8")
+    assert result("predict", "m.safetensors", "new.csv")["labels"] == ["1.0", "=cow"]

@@ -198,3 +198,11 @@ def test_the_target_keeps_its_spelling_and_its_gaps_are_noted(write, cells, labe
     table = read_table(write("a.csv", "x,y\n" + "".join(f"1,{cell}\n" for cell in cells.split())), target="y")
     assert table["y"].tolist() == labels
     assert any("Left out 1 row" in note for note in table.attrs["notes"]) == (len(labels) < len(cells.split()))
+
+
+@pytest.mark.parametrize(
+    ("first", "is_index"), [("abcdefgh", True), ("01201201", True), ("aabbaabb", False), ("75575775", False)]
+)
+def test_an_unnamed_first_column_is_left_out_only_if_it_names_the_rows(tmp_path, first, is_index):
+    (tmp_path / "t.csv").write_text(",x,y\n" + "".join(f"{cell},1.5,2.5\n" for cell in first))
+    assert list(read_table(tmp_path / "t.csv")) == ["1"] * (not is_index) + ["x", "y"]

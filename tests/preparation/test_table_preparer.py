@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import conbrio
 from conbrio.core.errors import InputError
@@ -154,10 +155,10 @@ def test_an_ambiguous_date_needs_its_order():
         (lambda: one(["a", "b"], encoding={"x": "number"}), "but no number"),
         (lambda: one([1, np.inf]), "x is infinite or absurd in 1 cell"),
         (lambda: later(one([1.5, 2]), list("abc")), "held numbers in training"),
-        (lambda: TablePreparer().fit(pd.DataFrame({"a": [1, 1]})), "No column .* is left to learn from"),
+        (lambda: TablePreparer().fit(pd.DataFrame({"a": [1, 1]})), "No column is left to learn from"),
         (lambda: TablePreparer().fit(pd.DataFrame(np.eye(2), columns=["a", "a"])), "more than one column called a"),
-        (lambda: one([1, 2]).transform(np.eye(3)), "3 columns with no names"),
-        (lambda: one([1, 2]).transform([1, 2]), "For one row"),
+        (lambda: one([1, 2]).transform(np.eye(3)), "no names.* 3 features"),
+        (lambda: one([1, 2]).transform([1, 2]), "for one row"),
     ],
 )
 def test_refusals(act, message):
@@ -178,3 +179,19 @@ def test_it_is_saved_copied_and_cross_validated(table, tmp_path):
         assert copy.describe() == preparer.describe()
     model = make_pipeline(TablePreparer().set_output(transform="pandas"), LogisticRegression(C=100))
     assert cross_val_score(model, table, table["colour"] == "red").min() == 1
+
+
+@parametrize_with_checks([TablePreparer(verbose=False)])
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
+
+
+def test_a_preparer_alike_keeps_the_target():
+    table = pd.DataFrame({"x": [1.5, 2, 4], "y": list("aba")})
+    assert TablePreparer(target="y").fit(table).alike().fit(table).names_of("target") == ["y"]
+
+
+def test_durations_go_on_past_the_clock():
+    column = TablePreparer().fit(pd.DataFrame({"lap": ["05:30", "23:59", "35:44", "48:00:30"]})).columns_[0]
+    assert (column.low, column.high, column.gaps) == (5.5 * 3600, 48 * 3600 + 30, 0)
+    assert column.median == (23 * 3600 + 59 * 60 + 35 * 3600 + 44 * 60) / 2

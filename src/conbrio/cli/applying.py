@@ -173,7 +173,6 @@ def as_belief_net(command: str, parts: AnyParts, path: Path) -> Parts:
 
 def open_model(path: Path, threads: int | None = None, device: str = "auto") -> AnyParts:
     from conbrio.workflows.models import MachineParts, load, parts_of
-    from conbrio.workflows.perceptron_parts import PerceptronParts
 
     parts = parts_of(load(path))
     parts.net.set_params(threads=threads)
@@ -181,7 +180,7 @@ def open_model(path: Path, threads: int | None = None, device: str = "auto") -> 
         parts.net.set_params(device=device)
     elif device not in ("auto", "cpu"):
         raise InputError(f"{path} holds a Boltzmann machine, which runs on the CPU. Leave out --device.")
-    if not (parts.is_trained() if isinstance(parts, PerceptronParts) else parts.net.is_trained()):
+    if not parts.net.is_trained():
         log.warning(
             "%s is the checkpoint of an unfinished run. So far it is %s.", path, "-".join(map(str, parts.sizes))
         )

@@ -143,16 +143,25 @@ def open_table(
     if not kept:
         raise InputError(f"{path} has only missing values.")
     row_names = None
-    if layout.header and len(kept) > 1 and header[kept[0]] in ("", "Unnamed: 0") and cells[kept[0]].dtype != float:
+    first = header[kept[0]] or str(kept[0] + 1)
+    is_unnamed = layout.header and header[kept[0]] in ("", "Unnamed: 0") and first not in names
+    if is_unnamed and len(kept) > 1 and _names_rows(cells[kept[0]]):
         row_names, *kept = kept
         notes.append("Left out the first column, which has no name, as an index of the rows.")
     columns = [header[place] or str(place + 1) for place in kept]
     paddings = f" {layout.separator}", " \n", ' "', '" '
-    is_padded = body.endswith(b" ") or any(padding.encode() in body for padding in paddings)
+    is_padded = b" " in body and (body.endswith(b" ") or any(padding.encode() in body for padding in paddings))
     for place, name, dtype in zip(kept, columns, cells.dtypes[kept], strict=True):
         if dtype.kind not in "iuf":
             cells[place] = _tidied(Cells(cells[place], name, layout.decimal), path, is_padded)
     return Table(path, cells[kept].set_axis(columns, axis="columns"), tuple(notes), layout, body, kept, row_names)
+
+
+def _names_rows(column: pd.Series) -> bool:
+    """Whether most cells differ, or count upwards as in the index of tables that pandas has joined."""
+    if column.dtype == float:
+        return False
+    return bool(2 * column.nunique() > len(column) or (column.dtype.kind == "i" and (column.diff() == 1).mean() > 0.5))
 
 
 def _parse(body: bytes, layout: Layout, path: Path, places: list[int], **options: Any) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Which lines of a text are a table's rows. Lines go by their number in the file."""
 
 import re
+from itertools import islice
 
 from conbrio.core.errors import InputError
 from conbrio.core.phrases import counted
@@ -25,10 +26,12 @@ def filled_lines(text: str, source: object) -> tuple[Lines, list[int]]:
     for number in [number for number, line in lines.items() if line.count('"') % 2] if '"' in text else ():
         if number in lines:
             _join_cell(lines, number, source)
-    filled = {number: line for number, line in lines.items() if line.strip(BLANK)}
-    if not filled:
+    blanks = [number for number, line in lines.items() if not line.strip(BLANK)]
+    for number in blanks:
+        del lines[number]
+    if not lines:
         raise InputError(f"{source} has only blank lines.")
-    return filled, [number for number in lines if number not in filled] if len(filled) < len(lines) else []
+    return lines, blanks
 
 
 def _join_cell(lines: Lines, first: int, source: object) -> None:
@@ -50,8 +53,9 @@ def _alike(lines: Lines, one: int, other: int, separator: str) -> bool:
 
 def rows_of(lines: Lines, layout: Layout, source: object) -> tuple[Lines, list[str]]:
     """The lines of data, and notes on the others: titles, units, repeated headers, comments, totals and footnotes."""
-    numbers, notes = list(lines), []
-    rows = {number: lines[number] for number in numbers[layout.start :]}
+    numbers, rows, notes = list(islice(lines, layout.start)), lines.copy(), []
+    for number in numbers:
+        del rows[number]
 
     def skip(skipped: list[int], what: str) -> None:
         if skipped:
@@ -64,7 +68,8 @@ def rows_of(lines: Lines, layout: Layout, source: object) -> tuple[Lines, list[s
     if layout.header:
         skip(numbers[layout.titles + 1 : layout.start], "of units")
         header = lines[numbers[layout.titles]]
-        if layout.width > 1 and not all(map(NUMERAL.fullmatch, filter(None, layout.header))):
+        is_named = layout.width > 1 and not all(map(NUMERAL.fullmatch, filter(None, layout.header)))
+        if is_named and header in rows.values():
             skip([number for number, line in rows.items() if line == header], "with the header again")
     skip(_footer(rows, layout), "below the table")
     separator, gaps = layout.separator, layout.width - 1

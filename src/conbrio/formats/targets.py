@@ -15,8 +15,10 @@ from conbrio.formats.labels import labels_from_names
 from conbrio.formats.table import Table
 from conbrio.preparation.cells import Cells
 from conbrio.preparation.numerals import CODE, MISSING, NUMERAL
+from conbrio.preparation.recognition import holds_numbers
 
 TASKS = CLASSIFICATION, REGRESSION = "classification", "regression"
+MULTI_LABEL = "multi-label"  # the classification of several outputs, each 0 or 1
 FEW_CLASSES = 20
 
 
@@ -41,12 +43,12 @@ def task_of(y: Array) -> str:
 
 
 def read_targets(table: Table, names: Sequence[str], task: str | None = None, classes: Sequence[str] = ()) -> Targets:
-    """The named columns. `classes` are known to be classes, even if they look like gaps."""
+    """The named columns, as numbers if there are several. `classes` are classes even if they look like gaps."""
     positions = [table.position(name) for name in names]
     columns = [Cells(table.cells.iloc[:, place], table.cells.columns[place], table.decimal) for place in positions]
-    if len(columns) > 1 and task == CLASSIFICATION:
-        raise InputError("A classifier has one column of labels. Give one --target.")
-    task = task or (REGRESSION if len(columns) > 1 else _task_of_column(columns[0]))
+    if len(columns) > 1 and task == CLASSIFICATION and not all(cells.is_numeric for cells in columns):
+        raise InputError("A classifier has one column of labels, or several of 0 and 1. Give one --target.")
+    task = REGRESSION if len(columns) > 1 else task or _task_of_column(columns[0])
     notes: list[str] = []
     if task == CLASSIFICATION:
         y, rows = _classes(table.spelt(positions[0]), classes, notes)
@@ -67,13 +69,20 @@ def read_targets(table: Table, names: Sequence[str], task: str | None = None, cl
 
 def _task_of_column(cells: Cells) -> str:
     if not cells.is_numeric:
+        cells = cells.without(cells.unit())
         numerals = cells.spread([bool(NUMERAL.fullmatch(name)) for name in cells.names], False)
-        if any(map(CODE.fullmatch, cells.names)) or numerals.sum() < 0.8 * cells.filled.sum():
+        is_quantity = numerals.sum() >= 0.8 * cells.filled.sum() or (
+            2 * numerals.sum() > cells.filled.sum() and holds_numbers(cells)
+        )
+        if any(map(CODE.fullmatch, cells.names)) or not is_quantity:
             return CLASSIFICATION
     return task_of(cells.numbers[np.isfinite(cells.numbers)])
 
 
 def _quantities(cells: Cells, table: Table, notes: list[str]) -> Array:
+    if unit := cells.unit():
+        cells = cells.without(unit)
+        notes.append(f"{cells.name} is in {unit}.")
     words = ~np.isfinite(cells.numbers) & cells.filled
     if words.sum() > cells.filled.sum() / 2:
         raise InputError(

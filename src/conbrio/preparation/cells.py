@@ -21,8 +21,11 @@ class Cells:
 
     def __init__(self, column: pd.Series, name: str, decimal: str | None = None) -> None:
         self.column, self.name, self._decimal = column, name, decimal
-        self.is_numeric: bool = column.dtype.kind in "iuf"
-        self.is_time: bool = column.dtype.kind == "M"
+        kind = column.dtype.kind
+        if kind == "c":
+            raise InputError(f"Complex data not supported: split the column {name} into its real and imaginary parts.")
+        self.is_numeric: bool = kind in "iuf"
+        self.is_time: bool = kind == "M"
 
     def __len__(self) -> int:
         return len(self.column)
@@ -77,7 +80,9 @@ class Cells:
 
     def unit(self) -> str:
         """What follows the number in nearly every cell, as in 39.1 mm."""
-        names = [] if self.is_numeric else list(filter(None, self.sample().names))
+        if self.is_numeric:
+            return ""
+        names = list(filter(None, self.sample().names))
         units = Counter(match[1].strip() for match in map(MEASURE.fullmatch, names) if match)
         return next((unit for unit, count in units.items() if count >= 0.8 * len(names)), "")
 

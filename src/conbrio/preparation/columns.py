@@ -246,8 +246,11 @@ def _statistics(cells: Cells, values: Array) -> tuple[str, float, float, float, 
     known = values[~gaps]
     low, high = float(known.min()), float(known.max())
     mean, sd = float(known.mean()), (float(known.std()) if low < high else 0) or 1.0
-    strays = cells.instance(gaps & cells.filled) if gaps.any() and (gaps & cells.filled).any() else ""
-    return cells.name, mean, sd, float(np.median(known)), low, high, int(gaps.sum()), strays
+    strays = cells.instance(gaps & cells.filled) if len(known) < len(values) and (gaps & cells.filled).any() else ""
+    middle = (len(known) - 1) // 2, len(known) // 2
+    known.partition(middle)  # np.median's overhead would be a third of the time on a wide table
+    median = float(known[middle[0]] + known[middle[1]]) / 2
+    return cells.name, mean, sd, median, low, high, len(values) - len(known), strays
 
 
 def _check_finite(cells: Cells, values: Array) -> None:

@@ -17,6 +17,7 @@ DATE = re.compile(
     rf"({_DAY})([T ]{_TIME} ?(Z|UTC|[+-]\d\d:?\d\d)?)?|(19|20)\d\d-\d\d|{_TIME}", re.IGNORECASE | re.ASCII
 )
 YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)\b(.*)", re.ASCII)
+DURATION = re.compile(r"(\d\d):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?", re.ASCII)  # 35:44 is on no clock
 CLOCK = re.compile(_TIME, re.IGNORECASE | re.ASCII)
 
 
@@ -43,6 +44,9 @@ def read_dates(cells: Sequence[str], day_first: bool | None) -> Array:
     for style in "ISO8601", "mixed":  # the first is a hundred times as fast
         if left := [place for place in np.flatnonzero(np.isnan(seconds)).tolist() if DATE.fullmatch(cells[place])]:
             seconds[left] = _parsed([_year_first(cells[place], day_first) for place in left], style)
+    for place in np.flatnonzero(np.isnan(seconds)).tolist():
+        if match := DURATION.fullmatch(cells[place]):
+            seconds[place] = 3600 * int(match[1]) + 60 * int(match[2]) + float(match[3] or 0)
     return seconds
 
 

@@ -25,8 +25,7 @@ def recognise(cells: Cells) -> tuple[str, str]:
     sample = cells.sample()
     if not sample.filled.any():
         sample = Cells(cells.column[cells.filled], cells.name).sample()
-    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cells.name))).lower()
-    is_number = cells.is_numeric or cells.column.dtype.kind == "m" or _holds_numbers(sample)
+    is_number = cells.is_numeric or cells.column.dtype.kind == "m" or holds_numbers(sample)
     if is_number and (sample.numbers > np.floor(sample.numbers)).any():
         return "number", ""
     if not is_number and _share(sample, DATE) >= 0.8:
@@ -34,6 +33,7 @@ def recognise(cells: Cells) -> tuple[str, str]:
     if not is_number and sample.unit() and len(sample.names) > FEW:
         return "number", ""
     kind = "number" if is_number else "category"
+    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cells.name))).lower()
     if is_number and not (SURE_ID.fullmatch(words) or LIKELY_ID.fullmatch(words) or sample.counts.max(initial=0) == 1):
         return kind, ""  # without the cost of counting a long column's values
 
@@ -51,7 +51,7 @@ def recognise(cells: Cells) -> tuple[str, str]:
     return kind, ""
 
 
-def _holds_numbers(cells: Cells) -> bool:
+def holds_numbers(cells: Cells) -> bool:
     """Whether any words are strays among numbers, unlike the "5more" beside 2, 3 and 4."""
     if any(map(CODE.fullmatch, cells.names)) and _share(cells, CODE) > 0.02:
         return False

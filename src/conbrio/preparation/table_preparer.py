@@ -80,7 +80,7 @@ class TablePreparer(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[
             ]
         if not any(column.inputs for column in columns):
             reasons = listed([f"{column.name}: {column.describe()}" for column in columns])
-            raise InputError(f"No column of the {counted(len(frame), 'row')} is left to learn from ({reasons}).")
+            raise InputError(f"No column is left to learn from, in {counted(len(frame), 'sample')} ({reasons}).")
         self.columns_: tuple[Column, ...] = tuple(columns)
         for column in columns if self.verbose else ():
             has_strays = isinstance(column, Number) and column.strays
@@ -134,8 +134,8 @@ class TablePreparer(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[
         if order := next((order for order in orders if len(order) == len(theirs)), None):
             return {name: place for place, name in enumerate(order)}
         raise InputError(
-            f"The table has {counted(len(theirs), 'column')} with no names, and the model takes {len(orders[1]):,}: "
-            f"{listed(orders[1], 20)}."
+            f"The columns have no names, so they go by their order. X has {len(theirs)} features, but TablePreparer is "
+            f"expecting {len(orders[1])} features as input: {listed(orders[1], 20)}."
         )
 
     def describe(self) -> dict[str, str]:
@@ -151,7 +151,9 @@ class TablePreparer(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[
             if isinstance(column, Date) and column.day_first is not None:
                 kinds[column.name] = "day-first" if column.day_first else "month-first"
         ignored = [column.name for column in self.columns_ if column.name not in kinds]
-        return TablePreparer(ignore=ignored, encoding=kinds, max_categories=self.max_categories, verbose=False)
+        return TablePreparer(
+            ignore=ignored, encoding=kinds, target=self.target, max_categories=self.max_categories, verbose=False
+        )
 
     def names_of(self, role: str) -> list[str]:
         """The columns that are left out as "identifier", "target", "ignored", "constant" or "empty"."""
@@ -205,10 +207,13 @@ def _frame(X: Any) -> pd.DataFrame:
     X = X if isinstance(X, pd.DataFrame | dict | list) else np.asarray(X)
     is_records = isinstance(X, list) and all(isinstance(row, dict) for row in X)
     if not isinstance(X, pd.DataFrame | dict) and not is_records and np.ndim(X) != 2:
-        raise InputError("A table has rows and columns. For one row, give table.iloc[[row]] or [{column: value}].")
+        raise InputError(
+            "A table has rows and columns. Reshape your data: for one row, give table.iloc[[row]] or [{column: value}]."
+        )
     frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
     if not all(frame.shape):
-        raise InputError(f"The table has {counted(len(frame), 'row')} and {counted(frame.shape[1], 'column')}.")
+        lacking = "feature" if len(frame) else "sample"  # in the words that scikit-learn's checks look for
+        raise InputError(f"The table has 0 {lacking}(s) (shape={frame.shape}) while a minimum of 1 is required.")
     return frame
 
 

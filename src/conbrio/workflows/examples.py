@@ -52,7 +52,9 @@ def read_for(parts: PerceptronParts, source: Source, *, for_testing: bool = Fals
 def read_test(parts: PerceptronParts, source: Source) -> tuple[Any, Array]:
     test = read_for(parts, source, for_testing=True)
     if test.y is None:
-        raise InputError(f"{source.path} has nothing to compare the predictions with. Give --target or --labels.")
+        names = target_columns(parts.preparation)
+        lack = f"no column {listed(names)}" if names else "nothing"
+        raise InputError(f"{source.path} has {lack} to compare the predictions with. Give --target or --labels.")
     return test.X, test.y
 
 

@@ -25,10 +25,6 @@ class PerceptronParts(NamedTuple):
         """Raw data as the net takes it."""
         return self.preparation.transform(X) if self.preparation else X
 
-    def is_trained(self) -> bool:
-        """Whether the run came to its end, as it has not after an interruption."""
-        return bool(vars(self.net)["stopped_"] or self.net.n_epochs_ >= self.net.settings_["epochs"])
-
     @property
     def preparer(self) -> TablePreparer | None:
         return self.preparation if isinstance(self.preparation, TablePreparer) else None
@@ -48,7 +44,9 @@ class PerceptronParts(NamedTuple):
 
     @property
     def task(self) -> str:
-        return "regression" if self.classes is None else "classification"
+        if isinstance(self.net, MLPRegressor):
+            return "regression"
+        return "multi-label" if self.classes is None else "classification"
 
     @property
     def target_names(self) -> list[str]:
@@ -56,7 +54,7 @@ class PerceptronParts(NamedTuple):
         count = 1 if self.classes is not None else self.sizes[-1]
         if len(names := target_columns(self.preparation)) == count and not names[0].isdigit():
             return names
-        stem = "value" if self.classes is None else "label"
+        stem = "value" if self.task == "regression" else "label"
         return [stem] if count == 1 else [f"{stem}_{number + 1}" for number in range(count)]
 
     @property

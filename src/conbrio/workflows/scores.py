@@ -14,9 +14,12 @@ RESIDUAL_BINS = 31
 
 
 def best_guess(y: Array, task: str) -> Array:
-    """The commonest class, or each output's mean."""
+    """The commonest class or set of labels, or each output's mean."""
     if task == "regression":
         return np.asarray(y.reshape(len(y), -1).mean(axis=0))
+    if task == "multi-label":
+        sets, counts = np.unique(y, axis=0, return_counts=True)
+        return np.asarray(sets[counts.argmax()])
     classes, counts = np.unique(y, return_counts=True)
     return np.asarray(readouts.spelt(classes)[counts.argmax()])
 
@@ -32,7 +35,11 @@ def score(parts: PerceptronParts, y: Array, predicted: Array, guess: Array, on: 
     pooled = {name: _root_mean_square([each[name] for each in outputs]) for name in ("rmse", "baseline_rmse")}
     explained = [output["r2"] for output in outputs if output["r2"] is not None]
     means = {"mae": float(np.mean([each["mae"] for each in outputs])), "r2": np.mean(explained) if explained else None}
-    return {"on": on, "rows": len(y), "outputs": outputs} | pooled | means
+    scores = {"on": on, "rows": len(y), "outputs": outputs} | pooled | means
+    if parts.task == "multi-label":  # a row is wrong if any of its labels is
+        error, baseline = (float((true != given).any(axis=1).mean()) for given in (predicted, guess))
+        scores |= {"error": error, "baseline_error": baseline, "guess": " ".join(readouts.spelt(guess))}
+    return scores
 
 
 def test_score(parts: PerceptronParts, X: Any, y: Array) -> dict[str, Any]:
@@ -41,7 +48,7 @@ def test_score(parts: PerceptronParts, X: Any, y: Array) -> dict[str, Any]:
     if known is None:
         guess = best_guess(y, parts.task)
     else:
-        guess = np.array(known["guess"] if "guess" in known else [output["guess"] for output in known["outputs"]])
+        guess = np.array([output["guess"] for output in known["outputs"]] if "outputs" in known else known["guess"])
     return score(parts, y, parts.net.predict(X), guess, "test")
 
 

@@ -15,9 +15,11 @@ from conbrio.core.phrases import listed
 from conbrio.formats.dataset import Dataset
 from conbrio.formats.reading import Source, as_dataset, open_data, read_labels
 from conbrio.formats.table import Table
-from conbrio.formats.targets import CLASSIFICATION, REGRESSION, TASKS, read_targets, task_of
+from conbrio.formats.targets import CLASSIFICATION, MULTI_LABEL, REGRESSION, TASKS, read_targets, task_of
+from conbrio.preparation.cells import Cells
 from conbrio.preparation.columns import Number, Unused
 from conbrio.preparation.ranges import column_ranges, is_eight_bit
+from conbrio.preparation.recognition import recognise
 from conbrio.preparation.table_preparer import TablePreparer
 from conbrio.workflows import inputs, readouts
 from conbrio.workflows.examples import Examples, Expectation, from_numbers, read_examples, tell_table
@@ -95,7 +97,7 @@ def _of_table(
             CLASSIFICATION if is_named_category else REGRESSION if kinds.get(asked[0]) == "number" else None
         )
         names, found, y, rows, notes = read_targets(table, asked, task, ["NA"] * is_named_category)
-        frame, task = frame[rows], found
+        frame, task = frame[rows], found if len(names) == 1 else task
     else:
         raise InputError(f"Say which column to predict, with --target. {table.path} has {listed(list(frame), 20)}.")
     for note in notes:
@@ -129,6 +131,8 @@ def _pixels(table: Table, frame: pd.DataFrame, targets: list[str]) -> Dataset | 
     values = frame.to_numpy()
     if not is_eight_bit(values, column_ranges(values), image=False):
         return None
+    if any(recognise(Cells(column, name))[0] == "identifier" for name, column in frame.items()):
+        return None
     if not table.has_header:
         return Dataset(values)
     return Dataset(values, columns=tuple(frame.columns), target=next(iter(targets), None))
@@ -136,6 +140,9 @@ def _pixels(table: Table, frame: pd.DataFrame, targets: list[str]) -> Dataset | 
 
 def _settled(y: Array, task: str | None, name: str) -> tuple[Array, str]:
     """The targets as a net takes them, and the task."""
+    if y.ndim > 1 and task != REGRESSION and np.isin(y, (0, 1)).all():
+        log.info("The task is multi-label: each of %s is 0 or 1. For quantities, give --task regression.", name)
+        return y.astype(np.int64), MULTI_LABEL
     task = task or task_of(y)
     if task == REGRESSION:
         if y.dtype.kind not in "iufb":
@@ -146,7 +153,7 @@ def _settled(y: Array, task: str | None, name: str) -> tuple[Array, str]:
         log.info("The task is regression of %s, from %g to %g.%s", name, y.min(), y.max(), overrule)
         return y, task
     if y.ndim > 1:
-        raise InputError(f"Classification needs one class for each row, and there are {y.shape[1]} outputs.")
+        raise InputError(f"Classification needs one class for each row, or outputs of 0 and 1, unlike {name}.")
     y = readouts.spelt(y) if y.dtype.kind == "f" else y
     classes, counts = np.unique(y, return_counts=True)
     if len(classes) < 2:
@@ -173,3 +180,5 @@ def _tell_columns(preparer: TablePreparer) -> None:
             log.info("  %-*s  %s", width, column.name, column.describe())
     if plain:
         log.info("  %s: numbers, standardised", listed(list(plain)))
+    if any(isinstance(column, Unused) and column.role == "identifier" and column.reason for column in columns):
+        log.info("To learn from an identifier, give --encoding COLUMN=number or COLUMN=category.")
