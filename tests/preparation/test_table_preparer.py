@@ -195,3 +195,10 @@ def test_durations_go_on_past_the_clock():
     column = TablePreparer().fit(pd.DataFrame({"lap": ["05:30", "23:59", "35:44", "48:00:30"]})).columns_[0]
     assert (column.low, column.high, column.gaps) == (5.5 * 3600, 48 * 3600 + 30, 0)
     assert column.median == (23 * 3600 + 59 * 60 + 35 * 3600 + 44 * 60) / 2
+
+
+def test_a_file_with_no_header_goes_by_order(tmp_path):
+    table = pd.DataFrame({"x": [1.5, 2, 4], "coat": list("aba")})
+    table.to_csv(tmp_path / "bare.csv", header=False, index=False)
+    preparer = TablePreparer().fit(table)
+    assert (preparer.transform(conbrio.read_table(tmp_path / "bare.csv")) == preparer.transform(table)).all()

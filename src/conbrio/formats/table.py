@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -133,7 +134,8 @@ def open_table(
         notes.append(f"Skipped {counted(int(within), 'blank row')} in the table.")
 
     body = "\n".join(rows.values()).encode()
-    options = {"dtype": dict.fromkeys(layout.spelt, str), "na_values": MISSING, "keep_default_na": False}
+    texts = dict.fromkeys(layout.spelt, str) or None  # even an empty dict doubles pandas' time on a wide table
+    options = {"dtype": texts, "na_values": MISSING, "keep_default_na": False}
     cells = _parse(body, layout, path, list(range(layout.width)), decimal=layout.decimal or ".", **options)
     if len(cells) != len(rows):
         raise InputError(f"{path} has quotation marks that do not pair up. Close or remove them.")
@@ -149,8 +151,7 @@ def open_table(
         row_names, *kept = kept
         notes.append("Left out the first column, which has no name, as an index of the rows.")
     columns = [header[place] or str(place + 1) for place in kept]
-    paddings = f" {layout.separator}", " \n", ' "', '" '
-    is_padded = b" " in body and (body.endswith(b" ") or any(padding.encode() in body for padding in paddings))
+    is_padded = bool(re.search(rf' (?:[{layout.separator}\n"]|$|(?<=" ))'.encode(), body))
     for place, name, dtype in zip(kept, columns, cells.dtypes[kept], strict=True):
         if dtype.kind not in "iuf":
             cells[place] = _tidied(Cells(cells[place], name, layout.decimal), path, is_padded)

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
+from itertools import islice
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from conbrio.core.memory import Array
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?"})
 CODE = re.compile(r"0\d+", re.ASCII)  # 007 is a name more often than a quantity
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)  # 1,234 is a fraction in some countries only
+ENOUGH_MARKS = 2000
 
 _CURRENCY = r"(?: ?[$€£¥₹] ?)?"
 _GROUPED = r"[1-9]\d{0,2}(?:,\d\d)*(?P<group>[., '\u2019\xa0\u202f])\d{3}(?:(?P=group)\d{3})*(?:(?!(?P=group))[.,]\d+)?"
@@ -28,7 +30,8 @@ _PLAIN = {".": str.maketrans("", "", ", '\u2019\xa0\u202f"), ",": str.maketrans(
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that most cells show to be the decimal one, if any do."""
-    marks = [_own_mark(match) for match in map(NUMERAL.fullmatch, cells) if match]
+    shown = (_own_mark(match) for match in map(NUMERAL.fullmatch, cells) if match)
+    marks = list(islice(filter(None, shown), ENOUGH_MARKS))
     points, commas = marks.count("."), marks.count(",")
     return "," if commas > points else "." if points else None
 

@@ -127,7 +127,9 @@ class TablePreparer(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[
         theirs = [str(name) for name in frame.columns.tolist()]
         if theirs == names:
             return {name: place for place, name in enumerate(names)}
-        if frame.columns.dtype.kind not in "iu" or (set(theirs) == set(names)):
+        # read_table numbers the columns of a file with no header from 1.
+        is_numbered = theirs == [str(place + 1) for place in range(len(theirs))] and set(theirs).isdisjoint(names)
+        if not (is_numbered or frame.columns.dtype.kind in "iu") or set(theirs) == set(names):
             return find_columns(names, theirs)
         targets = self.names_of("target")
         orders = names, [name for name in names if name not in targets]
