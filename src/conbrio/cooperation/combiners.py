@@ -1,29 +1,53 @@
-"""How an era's weights become the start of the next. Each combiner proposes blends, and the lowest loss wins.
+"""How the learners' states at the end of an era become the start of the next.
 
-A blend is a coefficient for each learner's change over the era.
+A learner that diverged has an infinite loss, and no part in the result. The rule's memory is a plain mean over the
+learners whose weights are used.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
-from conbrio.core.memory import Array
+from conbrio.core.memory import Array, Floats
+
+Candidate = Callable[[], Floats]  # makes its weights, so that only those being judged take memory
+Judge = Callable[[Sequence[Candidate]], Array]  # their losses
 
 REACHES = 2, 4
+SHRINKS = 0.9, 0.97
 
 
-def mean(losses: Array) -> Array:
-    """The paper's. A learner that diverged has an infinite loss, and no part in any blend."""
-    sound = np.isfinite(losses)
-    return np.array([sound / sound.sum()])
+def mean(start: Floats, states: Floats, losses: Array, judge: Judge) -> tuple[Floats, float]:
+    """The paper's."""
+    state = _mean(states, np.flatnonzero(np.isfinite(losses)))
+    return state, float(judge([lambda: state[0]])[0])
 
 
-def search(losses: Array) -> Array:
-    """The best learner, the mean of the best two, of the best three and so on, and steps beyond the first and last."""
+def search(start: Floats, states: Floats, losses: Array, judge: Judge) -> tuple[Floats, float]:
+    """The lowest loss among the best learner, the means of the best two, three and all, and longer steps their way.
+
+    Then smaller weights are tried, which undoes the over-confidence that a high rate leaves.
+    """
     ranked = np.argsort(losses, kind="stable")[: np.isfinite(losses).sum()]
-    counts = sorted({1, len(ranked)} | {count for count in (2, 3) if count < len(ranked)})
-    means = [np.isin(np.arange(len(losses)), ranked[:count]) / count for count in counts]
-    return np.unique([*means, *(reach * blend for blend in (means[0], means[-1]) for reach in REACHES)], axis=0)
+    counts = sorted({min(count, len(ranked)) for count in (1, 2, 3, len(ranked))})
+    steps = [(count, 1) for count in counts] + [(count, reach) for count in {1, len(ranked)} for reach in REACHES]
+
+    def step(count: int, reach: int) -> Floats:
+        weights = _mean(states[:, 0], ranked[:count])
+        return weights if reach == 1 else start + reach * (weights - start)
+
+    scores = [losses.min(), *judge([partial(step, *each) for each in steps[1:]])]
+    count, reach = steps[int(np.argmin(scores))]
+    weights = step(count, reach)
+    scores = [min(scores), *judge([partial(np.multiply, weights, shrink) for shrink in SHRINKS])]
+    state = _mean(states, ranked[:count])
+    state[0] = weights * (1, *SHRINKS)[int(np.argmin(scores))]
+    return state, float(min(scores))
 
 
-COMBINERS: dict[str, Callable[[Array], Array]] = {"search": search, "mean": mean}
+def _mean(values: Floats, learners: Array) -> Floats:
+    return np.asarray(sum(values[learner] for learner in learners) / len(learners))
+
+
+COMBINERS = {"search": search, "mean": mean}

@@ -11,7 +11,9 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from conbrio.cooperation.combiners import COMBINERS
-from conbrio.cooperation.eras import Cohort, Era, History, Settings
+from conbrio.cooperation.eras import Cohort, Settings
+from conbrio.cooperation.history import Era, History
+from conbrio.cooperation.rates import RULES
 from conbrio.core import settings
 from conbrio.core.compilation import clock
 from conbrio.core.errors import InputError
@@ -41,7 +43,8 @@ class Cooperative(MetaEstimatorMixin, BaseEstimator, Saveable):  # type: ignore[
     ----------
     estimator : such as an `MLPClassifier`. Its epochs, stopping rules, seed, threads and `verbose` hold for the cohort.
     learning_rates : "auto" keeps a ladder of rates round those that gain most; "dynamic" is the paper's narrowing from
-        (0, 1); and a sequence gives each learner a fixed rate.
+        (0, 1); and a sequence gives each learner a fixed rate. With "auto", a cohort that is stuck short of the
+        estimator's `stop_at` starts again from new weights.
     learners : how many there are. "auto" is one for each fixed rate, or else 4, or one a rank if that is more.
     era : its length in epochs. "auto" starts at 1, and grows with the run to 50.
     era_seconds : its length in time instead, so that a slow machine does fewer epochs and nobody waits.
@@ -130,7 +133,7 @@ class Cooperative(MetaEstimatorMixin, BaseEstimator, Saveable):  # type: ignore[
                 raise InputError(f"There are {counted(len(rates), 'learning rate')} for {self.learners} learners.")
             learners = settings.whole("The number of learning rates", len(rates), most=MOST_LEARNERS)
         else:
-            rates = settings.choice("learning_rates, if no list,", self.learning_rates, ("auto", "dynamic"))
+            rates = settings.choice("learning_rates, if no list,", self.learning_rates, list(RULES))
             asked = max(4, ranks) if self.learners == "auto" else self.learners
             learners = settings.whole("learners", asked, least=2, most=MOST_LEARNERS)
         if self.era_seconds is not None and self.era != "auto":

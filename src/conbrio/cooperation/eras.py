@@ -11,14 +11,15 @@ The paper has a master that combines. Here every rank does, from the same gather
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from conbrio.cooperation import rates as rate_rules
-from conbrio.cooperation.combiners import COMBINERS
+from conbrio.cooperation.combiners import COMBINERS, Candidate
+from conbrio.cooperation.history import Era, History
+from conbrio.cooperation.rates import RULES
 from conbrio.cooperation.syllabus import Outcome, Syllabus
 from conbrio.core.compilation import clock
 from conbrio.core.errors import DivergenceError
@@ -30,7 +31,6 @@ T = TypeVar("T")
 
 THREAD_WORK = 1 << 21  # the multiplications that a learner must have in hand, to be worth a thread
 BLOWN_UP = 10  # times the first loss: a learner that ends an era above it has diverged
-GROWTH, LONGEST = 4, 50  # an automatic era is this fraction of the epochs so far, up to so many
 MOST_FAILURES = 12  # eras in a row in which every learner diverged
 
 
@@ -41,26 +41,6 @@ class Settings:
     era: int | None  # in epochs; None to let it grow
     era_seconds: float | None
     combine: str
-
-
-class Era(NamedTuple):
-    """The record of one era, with a value in each list for each learner."""
-
-    epoch: int  # at its end
-    rates: list[float]
-    losses: list[float | None]  # None for a learner that diverged
-    epochs: list[float]
-    loss: float  # of the combined weights
-
-
-@dataclass
-class History:
-    """With the standing, all that a resumed run needs."""
-
-    first_loss: float
-    best_loss: float | None = None
-    eras: list[Era] = field(default_factory=list)
-    winner: int | None = None  # the learner that met the goal
 
 
 class Report(NamedTuple):
@@ -77,10 +57,11 @@ class Cohort:
     ) -> None:
         self._settings, self._syllabus, self._team, self.standing = settings, syllabus, team, syllabus.standing
         self._own = range(settings.learners)[team.share(settings.learners)]
-        self._pupils = [syllabus.pupil() for _ in range(max(1, len(self._own)))]
+        self._pupils = [syllabus.pupil(number) for number in self._own or [0]]  # with no learner, it still judges
         self._threads = min(threads, len(self._pupils))
         self._pool = ThreadPoolExecutor(self._threads, "conbrio")
-        self.history = history or History(team.on_lead(lambda: self._pupils[0].loss(self.standing.state[0])))
+        loss = self._loss_now()
+        self.history = history or History(loss, loss)
         self.busy_seconds = 0.0  # in the learners' own steps
         self._begin_era()
 
@@ -95,7 +76,7 @@ class Cohort:
     @property
     def status(self) -> str:
         rates = f"rates {self._rates.min():.2g} to {self._rates.max():.2g}"
-        return f"epoch {self.epoch}/{self._syllabus.epochs}, {rates}, loss {self._loss:.4g}"
+        return f"epoch {self.epoch}/{self._syllabus.epochs}, {rates}, loss {self.history.loss:.4g}"
 
     def advance(self, steps: int) -> tuple[int, float]:
         """The learners keep in step, so the first to meet the goal is known as soon as it does."""
@@ -127,27 +108,21 @@ class Cohort:
             steps = min(most - taken, 4 * taken, math.ceil(fitting / 2)) if fitting > max(0.5, taken / 200) else 0
 
     def _begin_era(self) -> None:
-        s, eras = self._settings, self.history.eras
-        self._rates = self._next_rates()
-        self._loss = eras[-1].loss if eras else self.history.first_loss
-        epochs = self._syllabus.epochs if s.era_seconds else s.era or min(max(1, self.epoch // GROWTH), LONGEST)
+        s, self._rates = self._settings, self._next_rates()
+        epochs = self._syllabus.epochs if s.era_seconds else s.era or self.history.automatic_era()
         self._steps_left = min(epochs, self._syllabus.epochs - self.epoch) * self._syllabus.steps
         self._taken, self._diverged = [0] * len(self._own), [False] * len(self._own)
         for pupil, learner in zip(self._pupils, self._own, strict=False):
             pupil.begin(self.standing.state, self.epoch, float(self._rates[learner]))
 
     def _next_rates(self) -> Array:
-        s, eras = self._settings, self.history.eras
+        s, last = self._settings, self.history.last
         if isinstance(s.learning_rates, tuple):
             return np.array(s.learning_rates)
-        is_automatic = s.learning_rates == "auto"
-        if not eras:
-            return rate_rules.ladder(self._syllabus.rate, s.learners) if is_automatic else rate_rules.spread(s.learners)
-        last, before = eras[-1], eras[-2].loss if len(eras) > 1 else self.history.first_loss
-        old, losses = np.array(last.rates), np.array([math.inf if loss is None else loss for loss in last.losses])
-        rates = rate_rules.climb(old, losses, before) if is_automatic else rate_rules.narrow(old, losses)
-        if s.era_seconds:  # the paper finds that the higher rate belongs on the faster machine
-            rates[np.argsort(np.where(np.isfinite(losses), last.epochs, math.inf), kind="stable")] = rates.copy()
+        rates = RULES[s.learning_rates](last, self._syllabus.rate, s.learners)
+        if last and s.era_seconds:  # the paper finds that the higher rate belongs on the faster machine
+            speeds = np.where(np.isfinite(last.ranked_losses), last.epochs, math.inf)
+            rates[np.argsort(speeds, kind="stable")] = rates.copy()
         return rates
 
     def _end_era(self) -> None:
@@ -155,22 +130,30 @@ class Cohort:
         own = self._each(partial(self._report, states), range(len(self._own)), 1)
         reports = [report for part in self._team.collect(own) for report in part]
         self._team.gather_shares(states)
-        losses = np.array([report.loss for report in reports])
+        losses, steps = np.array([report.loss for report in reports]), [report.steps for report in reports]
         outcomes = {learner: report.outcome for learner, report in enumerate(reports) if report.outcome}
-        winners = [(reports[learner].steps, learner) for learner in outcomes if outcomes[learner].standing.stopped]
+        winners = [learner for learner, outcome in outcomes.items() if outcome.standing.stopped]
+        history, before = self.history, self.history.loss
         if winners:
-            self.history.winner = min(winners)[1]
-            self._follow(outcomes[self.history.winner], states[self.history.winner], losses[self.history.winner])
-            self.standing.stopped = True
+            history.winner = winner = min(winners, key=lambda learner: steps[learner])
+            losses[np.arange(len(losses)) != winner] = math.inf  # how much further the others went hangs on timing
+            self._follow(outcomes[winner], states[winner], losses[winner])
+            self.standing = replace(self.standing, stopped=True, best_weights=states[0, 0, :0], best_epoch=0)
         elif outcomes:
-            self._follow(outcomes[int(losses.argmin())], *self._combine(states, losses))
-        self._keep_best(list(outcomes.values()))
-        most = min(winners)[0] if winners and not self._settings.era_seconds else math.inf
-        epochs = [min(report.steps, most) / self._syllabus.steps for report in reports]
+            combined = COMBINERS[self._settings.combine](self.standing.state[0], states, losses, self._judge)
+            self._follow(outcomes[int(losses.argmin())], *combined)
+            self._keep_best(list(outcomes.values()))
+        if not self._settings.era_seconds:
+            steps = [steps[losses.argmin()] if outcomes else 0] * len(steps)
         known = [loss if math.isfinite(loss) else None for loss in losses.tolist()]
-        self.history.eras.append(Era(self.epoch, self._rates.tolist(), known, epochs, self._loss))
+        epochs = [taken / self._syllabus.steps for taken in steps]
+        history.eras.append(Era(self.epoch, history.attempt, self._rates.tolist(), known, epochs, before, history.loss))
         if not outcomes:
             self._check_hope()
+        elif self._may_start_afresh and not self.finished and history.is_stuck(self._syllabus.epochs):
+            history.attempt, history.first_era = history.attempt + 1, len(history.eras)
+            self.standing.state = self._syllabus.afresh(history.attempt)
+            history.loss = self._loss_now()
         self._begin_era()
 
     def _report(self, states: Floats, index: int) -> Report:
@@ -185,47 +168,42 @@ class Cohort:
         states[self._own[index]] = outcome.standing.state
         return Report(outcome._replace(standing=replace(outcome.standing, state=states[0, :0])), loss, steps)
 
-    def _combine(self, states: Floats, losses: Array) -> tuple[Floats, float]:
-        blends, start = COMBINERS[self._settings.combine](losses), self.standing.state[0]
-        changes = states[:, 0] - start
-
-        def blend(values: Floats, shares: Array) -> Floats:
-            """Not by a matrix product, whose rounding may differ between the ranks."""
-            return np.asarray(sum(share * values[learner] for learner, share in enumerate(shares.tolist()) if share))
+    def _judge(self, candidates: Sequence[Candidate]) -> Array:
+        losses, own = np.zeros(len(candidates)), range(len(candidates))[self._team.share(len(candidates))]
 
         def judge(index: int) -> None:
-            for candidate in range(len(blends))[self._team.share(len(blends))][index :: len(self._pupils)]:
-                shares = blends[candidate]
-                is_learner = shares.max() == shares.sum() == 1
-                scores[candidate] = (
-                    losses[shares.argmax()] if is_learner else self._pupils[index].loss(start + blend(changes, shares))
-                )
+            for candidate in own[index :: self._threads]:
+                loss = self._pupils[index].loss(candidates[candidate]())
+                losses[candidate] = loss if math.isfinite(loss) else math.inf
 
-        scores = np.zeros(len(blends))
-        self._each(judge, range(len(self._pupils)), 0.5)
-        self._team.gather_shares(scores)
-        best = int(np.nan_to_num(scores, nan=math.inf).argmin())
-        state = blend(states, blends[best] / blends[best].sum())
-        state[0] = start + blend(changes, blends[best])
-        return state, float(scores[best])
+        self._each(judge, range(self._threads), len(own) / (10 * self._threads))
+        self._team.gather_shares(losses)
+        return losses
+
+    def _loss_now(self) -> float:
+        return float(self._judge([lambda: self.standing.state[0]])[0])
 
     def _follow(self, leader: Outcome, state: Floats, loss: float) -> None:
         """The learning curves are those of each era's best learner."""
-        old, new, self._loss = self.standing, leader.standing, float(loss)
+        old, new, self.history.loss = self.standing, leader.standing, float(loss)
         self.standing = replace(old, state=state, losses=np.append(old.losses, new.losses))
         self.standing.validation_losses = np.append(old.validation_losses, new.validation_losses)
 
     def _keep_best(self, outcomes: list[Outcome]) -> None:
-        """Early stopping looks at every epoch of every learner. A learner that met the goal is the result, though."""
+        """For early stopping, which looks at every epoch of every learner; and in case a later attempt does worse."""
         standing, history, patience = self.standing, self.history, self._syllabus.patience
-        if standing.stopped:
-            standing.best_weights, standing.best_epoch = standing.best_weights[:0], 0
-        elif patience is not None and outcomes:
-            own = [(o.best_loss, min(o.standing.best_epoch, self.epoch), o.standing.best_weights) for o in outcomes]
-            loss, epoch, weights = min([*own, (self._loss, self.epoch, standing.state[0])], key=lambda best: best[0])
-            if history.best_loss is None or loss < history.best_loss:
-                history.best_loss, standing.best_epoch, standing.best_weights = loss, epoch, weights
-            standing.stopped = self.epoch - standing.best_epoch >= patience
+        if patience is None and not self._may_start_afresh:
+            return
+        own = [(o.best_loss, min(o.standing.best_epoch, self.epoch), o.standing.best_weights) for o in outcomes]
+        loss, epoch, weights = min([*own, (history.loss, self.epoch, standing.state[0])], key=lambda best: best[0])
+        if history.best_loss is None or loss < history.best_loss:
+            history.best_loss, standing.best_epoch, standing.best_weights = loss, epoch, weights
+        standing.stopped = patience is not None and self.epoch - standing.best_epoch >= patience
+
+    @property
+    def _may_start_afresh(self) -> bool:
+        """With no goal, a loss that has settled is no sign of being stuck."""
+        return self._syllabus.has_goal and self._settings.learning_rates == "auto"
 
     def _check_hope(self) -> None:
         """An era in which all diverged is taken again, if the rates can fall."""

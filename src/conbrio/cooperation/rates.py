@@ -1,11 +1,12 @@
-"""The learners' rates from era to era. Each rule needs only the last era's rates and losses."""
+"""The learners' rates, from the last era's rates and losses."""
 
 import numpy as np
 
+from conbrio.cooperation.history import Era
 from conbrio.core.memory import Array
 
-RATIO = 3.0  # between neighbours on the ladder
-ENOUGH = 0.5  # of the best gain
+RATIO = 2.5  # between neighbours on the ladder
+ENOUGH, TOLERANCE = 0.9, 0.1  # shares of the best gain, and of the best loss
 NARROWING = 0.7
 EXTREMES = 1e-12, 1e6
 
@@ -14,25 +15,29 @@ def ladder(centre: float, learners: int) -> Array:
     return np.clip(centre * RATIO ** (np.arange(learners) - (learners - 1) / 2), *EXTREMES)
 
 
-def climb(rates: Array, losses: Array, before: float) -> Array:
-    """The automatic rates: a ladder round the highest rate that gained nearly as much as any.
+def automatic(last: Era | None, first: float, learners: int) -> Array:
+    """A ladder that rises to the highest rate that gained nearly as much as any, and falls only where rates do harm.
 
-    The best rate for one era is too timid for a whole run, for a small step always gains a little.
+    To follow the best learner downwards too would be timid: over one era, a small step nearly always gains a little.
     """
-    gains = before - losses
-    if not np.isfinite(losses).any():
-        return ladder(rates.min() / RATIO ** (len(rates) / 2 + 1), len(rates))
-    good = gains >= ENOUGH * gains.max() if gains.max() > 0 else gains == gains.max()
-    return ladder(rates[good].max(), len(rates))
+    if not last:
+        return ladder(first, learners)
+    rates, losses = np.array(last.rates), last.ranked_losses
+    best, centre = losses.min(), np.exp(np.log(rates).mean())
+    if not np.isfinite(best):
+        return ladder(centre / RATIO ** (learners + 1), learners)
+    gainful = rates[losses <= best + (1 - ENOUGH) * max(0, last.loss_before - best)].max()
+    harmless = rates[losses <= best + TOLERANCE * abs(best)].max()
+    return ladder(max(gainful, min(centre, harmless)), learners)
 
 
-def spread(learners: int) -> Array:
-    """The paper's first dynamic rates: evenly over (0, 1)."""
-    return np.arange(1, learners + 1) / (learners + 1)
+def dynamic(last: Era | None, first: float, learners: int) -> Array:
+    """The paper's: evenly over (0, 1), and then over ever less, round the rate of the learner that generalises best."""
+    if not last:
+        return np.arange(1, learners + 1) / (learners + 1)
+    rates, losses = np.array(last.rates), last.ranked_losses
+    best = rates[losses.argmin()] if np.isfinite(losses).any() else rates.min() / RATIO
+    return np.asarray(best + NARROWING * min(np.ptp(rates) / 2, best) * np.linspace(-1, 1, learners))
 
 
-def narrow(rates: Array, losses: Array) -> Array:
-    """The paper's dynamic rates: evenly over a smaller range, round the rate of the learner that generalises best."""
-    best = rates[losses.argmin()] if np.isfinite(losses).any() else rates.min() / 2
-    reach = min(NARROWING * np.ptp(rates) / 2, NARROWING * best)
-    return np.asarray(best + reach * np.linspace(-1, 1, len(rates)))
+RULES = {"auto": automatic, "dynamic": dynamic}

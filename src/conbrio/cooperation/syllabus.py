@@ -51,9 +51,14 @@ class Syllabus(Protocol):
     epochs: int  # the most to take
     steps: int  # in an epoch
     patience: int | None  # with early stopping, how many epochs may pass without a gain
+    has_goal: bool
     work: int  # about the multiplications in an epoch
 
-    def pupil(self) -> Pupil: ...
+    def pupil(self, number: int) -> Pupil:
+        """Its number decides the order in which it takes the patterns."""
+
+    def afresh(self, attempt: int) -> Floats:
+        """A state with newly drawn weights."""
 
     def keep(self, standing: Standing, epochs: float, seconds: float) -> None:
         """Leave the estimator fitted at `standing`, which took all the learners together so many more epochs."""

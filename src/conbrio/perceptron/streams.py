@@ -8,3 +8,5 @@ class Stream(IntEnum):
     ORDER = 1
     DROPOUT = 2
     HOLDING_OUT = 3
+    LEARNERS = 4
+    ATTEMPTS = 5

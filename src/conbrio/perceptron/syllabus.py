@@ -7,13 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from conbrio.cooperation.syllabus import Outcome, Standing
+from conbrio.core import random
 from conbrio.core.memory import Floats
 from conbrio.dense.engines import Hardware
 from conbrio.parallel.team import Team
 from conbrio.perceptron.choices import Settings
 from conbrio.perceptron.learner import Learner
 from conbrio.perceptron.lesson import Gauge, Lesson
-from conbrio.perceptron.state import State, network_of
+from conbrio.perceptron.state import State, initial_state, network_of
+from conbrio.perceptron.streams import Stream
 
 
 class Pupil:
@@ -53,10 +55,13 @@ class Syllabus:
         self._rows = len(lesson.training.inputs)
         self.standing, self.rate, self.epochs = _standing(state), plan.learning_rate, plan.epochs
         self.steps, self.work = -(-self._rows // plan.batch_size), 3 * self._rows * len(state.last_weights)
-        self.patience = plan.patience if plan.early_stopping else None
+        self.patience, self.has_goal = plan.patience if plan.early_stopping else None, plan.stop_at is not None
 
-    def pupil(self) -> Pupil:
-        return Pupil(self._plan, self._state, self._lesson, self._device)
+    def pupil(self, number: int) -> Pupil:
+        return Pupil(self._reseeded(Stream.LEARNERS, number), self._state, self._lesson, self._device)
+
+    def afresh(self, attempt: int) -> Floats:
+        return _standing(initial_state(self._reseeded(Stream.ATTEMPTS, attempt), self._lesson.criterion, 1)).state
 
     def keep(self, standing: Standing, epochs: float, seconds: float) -> None:
         state = State(
@@ -68,6 +73,9 @@ class Syllabus:
             self._state.n_patterns + int(epochs * self._rows),
         )
         self._keep(self._plan, replace(state, seconds=self._state.seconds + seconds))
+
+    def _reseeded(self, stream: Stream, number: int) -> Settings:
+        return replace(self._plan, seed=int(random.generator(self._plan.seed, stream, number).integers(2**31)))
 
 
 def _standing(state: State) -> Standing:

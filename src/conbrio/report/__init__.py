@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 _HOMES = {
     "plot_annealing": "annealing",
     "plot_confusions": "figures",
+    "plot_cooperation": "cooperation",
     "plot_layer_errors": "figures",
     "plot_learning_curves": "figures",
     "plot_receptive_fields": "figures",
@@ -21,6 +22,7 @@ __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from conbrio.report.annealing import plot_annealing as plot_annealing
+    from conbrio.report.cooperation import plot_cooperation as plot_cooperation
     from conbrio.report.figures import plot_confusions as plot_confusions
     from conbrio.report.figures import plot_layer_errors as plot_layer_errors
     from conbrio.report.figures import plot_learning_curves as plot_learning_curves

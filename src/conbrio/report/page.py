@@ -16,6 +16,7 @@ from conbrio.core.files import PathLike, check_writable, whole_file
 from conbrio.core.memory import Floats
 from conbrio.core.phrases import listed
 from conbrio.report import figures, mosaic, perceptron
+from conbrio.report.cooperation import plot_cooperation
 from conbrio.workflows import readouts
 from conbrio.workflows.models import Parts, parts_of
 from conbrio.workflows.perceptron_parts import PerceptronParts
@@ -55,6 +56,9 @@ def write_perceptron_page(
     """As `write_report`, with `X` already prepared."""
     scores = parts.scores if X is None or y is None else perceptron.measured(parts, X, y)
     sections = {"Learning": [_picture("The mean loss in each epoch.", perceptron.draw_losses(parts))]}
+    if getattr(parts.net, "cooperation_", {}).get("eras"):
+        caption = "Each learner's loss at the end of each era, and its rate. A dotted line is a start from new weights."
+        sections["Cooperation"] = [_picture(caption, plot_cooperation(parts.net))]
     if (parts.scaler or shape) and (layout := mosaic.layout_of(parts, shape)):
         fields = figures.draw_fields(parts, layout, parts.net.coefs_[0].T)
         sections["Receptive fields"] = [_picture("The first units' weights, each on its own scale.", fields)]

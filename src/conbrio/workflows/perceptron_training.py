@@ -9,6 +9,7 @@ import numpy as np
 import xxhash
 from sklearn.base import clone
 
+from conbrio.cooperation.cooperative import Cooperative
 from conbrio.core.memory import Array
 from conbrio.parallel.team import Team
 from conbrio.preparation.table_preparer import TablePreparer
@@ -23,14 +24,14 @@ log = logging.getLogger(__name__)
 
 
 def train(
-    net: MLP, training: TrainingSet, plan: Plan, output: Path, team: Team, *, resume: bool = False
+    learner: MLP | Cooperative, training: TrainingSet, plan: Plan, output: Path, team: Team, *, resume: bool = False
 ) -> PerceptronParts | None:
-    """Train `net` on every row, measure its error as planned, and save the model. The lead alone gets that."""
-    parts = PerceptronParts(training.preparation, net)
+    """Train a net on every row, measure its error as planned, and save the model. The lead alone gets that."""
     if not resume:
         team.on_lead(lambda: _remove_trials(output))
     with runs.checkpointed(output, training.preparation, team, resume) as checkpoint:
-        _fit(net, training.X, training.y, training, team, checkpoint, resume)
+        net = _fit(learner, training.X, training.y, training, team, checkpoint, resume)
+        parts = PerceptronParts(training.preparation, net)
         if plan.on in ("test", "training"):
             return measure_and_save(parts, training, output) if team.is_lead else None
         trials = plan.held_rows(training, net.seed_)
@@ -38,7 +39,7 @@ def train(
         for number, held in enumerate(trials, 1):
             step = f"Fold {number} of {len(trials)}" if plan.folds else "To measure the error"
             log.info("%s: training again, with %s rows held out.", step, f"{len(held):,}")
-            predicted.append(_trial(net, training, held, output, team))
+            predicted.append(_trial(learner, net, training, held, output, team))
         if not team.is_lead:
             return None
         y, guess = training.y[np.concatenate(trials)], scores.best_guess(training.y, training.task)
@@ -56,12 +57,15 @@ def measure_and_save(parts: PerceptronParts, training: TrainingSet, output: Path
     return parts
 
 
-def _fit(net: MLP, X: Array, y: Array, training: TrainingSet, team: Team, store: Checkpoint, resume: bool) -> None:
+def _fit(
+    learner: MLP | Cooperative, X: Array, y: Array, training: TrainingSet, team: Team, store: Checkpoint, resume: bool
+) -> MLP:
     validation = (training.validation.X, training.validation.y) if training.validation else None
-    net.fit(X, y, validation=validation, team=team, checkpoint=store, resume=resume)
+    learner.fit(X, y, validation=validation, team=team, checkpoint=store, resume=resume)
+    return learner.best_estimator_ if isinstance(learner, Cooperative) else learner
 
 
-def _trial(net: MLP, training: TrainingSet, held: Array, output: Path, team: Team) -> Array:
+def _trial(learner: MLP | Cooperative, net: MLP, training: TrainingSet, held: Array, output: Path, team: Team) -> Array:
     """The predictions for the rows `held` of a net like `net`, from whose preparation and training they were kept."""
     kept = np.setdiff1d(np.arange(len(training.y)), held, assume_unique=True)
     preparation = training.preparation
@@ -72,9 +76,10 @@ def _trial(net: MLP, training: TrainingSet, held: Array, output: Path, team: Tea
         X, held_X = training.X[kept], training.X[held]
     path = runs.checkpoint_path(output, f"trial-{xxhash.xxh32_hexdigest(held.tobytes())}")
     store = Checkpoint(path, team, [step.to_step(name) for name, step in preparation_steps(preparation)])
-    trial: MLP = clone(net).set_params(hidden_layer_sizes=net.sizes_[1:-1], random_state=net.seed_)
-    _fit(trial, X, training.y[kept], training, team, store, team.on_lead(path.exists))
-    return trial.predict(held_X)
+    trial = clone(net).set_params(hidden_layer_sizes=net.sizes_[1:-1], random_state=net.seed_)
+    if isinstance(learner, Cooperative):
+        trial = clone(learner).set_params(estimator=trial)
+    return _fit(trial, X, training.y[kept], training, team, store, team.on_lead(path.exists)).predict(held_X)
 
 
 def _save(parts: PerceptronParts, evaluation: dict[str, Any], output: Path) -> None:

@@ -13,14 +13,17 @@ from conbrio.cli.scores import score_facts, score_lines
 from conbrio.cli.terminal import answer
 from conbrio.cli.training.common import Output, Resume, Test, check_files, each, parse_each
 from conbrio.core.errors import InputError
+from conbrio.core.phrases import counted
 
 if TYPE_CHECKING:
+    from conbrio.cooperation.cooperative import Cooperative
     from conbrio.workflows.perceptron_parts import MLP, PerceptronParts
 
 SETTINGS = [
     *("activation", "solver", "epochs", "batch_size", "learning_rate", "rate_decay", "momentum", "weight_cost"),
     *("dropout", "input_dropout", "validation_fraction", "patience", "stop_at", "shuffle", "gradient", "precision"),
 ]
+COHORT_SETTINGS = "learning_rates", "era", "era_seconds", "combine"
 
 
 def perceptron(
@@ -72,11 +75,16 @@ def perceptron(
     ] = None,
     validation_fraction: Annotated[float, Option(metavar="X", help="The share of rows set apart for that.")] = 0.1,
     patience: Annotated[str, Option(metavar="N", help="Epochs without a gain before it stops.")] = "auto",
-    stop_at: Annotated[str | None, Option(metavar="X", help="A training loss to stop at, or learned.")] = None,
+    stop_at: Annotated[str | None, Option(metavar="X", help="A loss to stop at, or learned.")] = None,
     standardize: Annotated[bool | None, Option(help="Let the net scale its inputs. By default, if it helps.")] = None,
     shuffle: Annotated[bool, Option(help="Take the rows in a new order in each epoch.")] = True,
     gradient: Annotated[str, Option(metavar="NAME", help="backpropagation, or differences.")] = "auto",
     precision: Annotated[str, Option(metavar="NAME", help="Of the products: float32 or bfloat16.")] = "auto",
+    cooperate: Annotated[int | None, Option(metavar="N", help="Let N learners with different rates cooperate.")] = None,
+    learning_rates: Annotated[str | None, each("X", "Theirs: auto, dynamic as in the paper, or one for each.")] = None,
+    era: Annotated[int | None, Option(metavar="N", help="Epochs between their meetings. By default it grows.")] = None,
+    era_seconds: Annotated[float | None, Option(metavar="S", help="The time between their meetings instead.")] = None,
+    combine: Annotated[str | None, Option(metavar="NAME", help="search, or mean as in the paper.")] = None,
     resume: Resume = False,
     seed: options.Seed = None,
     threads: options.Threads = None,
@@ -103,8 +111,8 @@ def perceptron(
     if test:
         training = training.with_test(Source(test, test_labels, dialect=dialect.for_file(test)), target or ())
     net = make_net(training.task, context.params, has_validation=training.validation is not None)
-    plan = trials.plan(training, hold_out, cv)
-    if parts := perceptron_training.train(net, training, plan, output, team, resume=resume):
+    learner, plan = cooperating(net, context.params), trials.plan(training, hold_out, cv)
+    if parts := perceptron_training.train(learner, training, plan, output, team, resume=resume):
         facts, lines = outcome(parts)
         answer(json, facts | {"ranks": team.size, "model": output}, *lines, f"Saved {output}")
 
@@ -139,6 +147,23 @@ def make_net(task: str, given: dict[str, Any], *, has_validation: bool) -> MLP:
     return net
 
 
+def cooperating(net: MLP, given: dict[str, Any]) -> MLP | Cooperative:
+    """The net, within a cohort if the command's options ask for one."""
+    from conbrio.cooperation.cooperative import Cooperative
+
+    settings = {name: given[name] for name in COHORT_SETTINGS if given[name] is not None}
+    if given["cooperate"] is None:
+        if settings:
+            raise InputError(f"--{next(iter(settings)).replace('_', '-')} needs --cooperate N, the number of learners.")
+        return net
+    if "learning_rates" in settings:
+        rates = parse_each(settings["learning_rates"])
+        settings["learning_rates"] = (rates,) if isinstance(rates, int | float) else rates
+    cohort = Cooperative(net, learners=given["cooperate"], **settings)
+    cohort.check_settings()
+    return cohort
+
+
 def outcome(parts: PerceptronParts) -> tuple[dict[str, Any], list[str]]:
     net, scores = parts.net, parts.scores
     assert scores
@@ -152,6 +177,11 @@ def outcome(parts: PerceptronParts) -> tuple[dict[str, Any], list[str]]:
         f"Trained a {'-'.join(map(str, parts.sizes))} net by {facts['solver']} for {net.n_epochs_:,} epochs, "
         f"in {net.seconds_:.2f} s ({net.mcups_:,.0f} MCUPS)."
     )
+    if eras := getattr(net, "cooperation_", {}).get("eras"):
+        rates = eras[-1]["rates"]
+        facts |= {"learners": len(rates), "eras": len(eras), "learning_rates": rates}
+        trained += f"\n{counted(len(rates), 'learner')} met {counted(len(eras), 'time')}, "
+        trained += f"and ended at rates from {min(rates):.2g} to {max(rates):.2g}."
     return facts, [trained, *score_lines(scores)]
 
 

@@ -1,0 +1,44 @@
+"""The course of cooperative learning."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import pyplot as plt
+from matplotlib.figure import Figure
+
+from conbrio.cooperation.cooperative import by_era
+from conbrio.core.errors import InputError
+from conbrio.report import mosaic
+from conbrio.workflows.models import named_steps
+
+MOST_NAMED = 8
+
+
+def plot_cooperation(model: Any) -> Figure:
+    """Each learner's loss and rate by era, from a `Cooperative` or from the model that one saved."""
+    last = named_steps(model)[-1][1]
+    net = getattr(last, "best_estimator_", last)
+    if not getattr(net, "cooperation_", {}).get("eras"):
+        raise InputError("This model has had no era of cooperative learning, so there are no learners to plot.")
+    losses, rates, combined = (by_era(net, name) for name in ("losses", "rates", "loss"))
+    eras, marker = np.arange(len(rates)) + 1, "." if len(rates) < 40 else ""
+    figure, (above, below) = plt.subplots(2, sharex=True, figsize=(mosaic.WIDTH, 5), layout="constrained")
+    for learner in range(rates.shape[1]):
+        label = f"learner {learner + 1}" if rates.shape[1] <= MOST_NAMED else None
+        above.plot(eras, losses[:, learner], linewidth=1, marker=marker, label=label)
+        below.plot(eras, rates[:, learner], linewidth=1, marker=marker)
+    above.plot(eras, combined, color="black", linewidth=1.5, marker=marker, label="combined")
+    era, learner = np.nonzero(np.isnan(losses[: len(losses) - (net.cooperation_["winner"] is not None)]))
+    if len(era):
+        below.plot(eras[era], rates[era, learner], "x", color="black", label="diverged")
+        below.legend(frameon=False)
+    for afresh in np.flatnonzero(np.diff(by_era(net, "attempt"))):
+        above.axvline(eras[afresh] + 0.5, color="gray", linestyle=":")
+    measured = "validation loss" if len(net.validation_loss_curve_) else "training loss"
+    above.set(ylabel=measured, yscale="log" if combined.min() > 0 else "linear")
+    below.set(xlabel="era", ylabel="learning rate", yscale="log" if rates.min() > 0 else "linear")
+    below.locator_params("x", integer=True)
+    above.legend(frameon=False, ncols=5, loc="lower left", bbox_to_anchor=(0, 1))
+    for axes in above, below:
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure
