@@ -28,9 +28,9 @@ def plot_cooperation(model: Any) -> Figure:
         above.plot(eras, losses[:, learner], linewidth=1, marker=marker, label=label)
         below.plot(eras, rates[:, learner], linewidth=1, marker=marker)
     above.plot(eras, combined, color="black", linewidth=1.5, marker=marker, label="combined")
-    era, learner = np.nonzero(np.isnan(losses[: len(losses) - (net.cooperation_["winner"] is not None)]))
+    era, diverged = np.nonzero(np.isnan(losses[: len(losses) - (net.cooperation_["winner"] is not None)]))
     if len(era):
-        below.plot(eras[era], rates[era, learner], "x", color="black", label="diverged")
+        below.plot(eras[era], rates[era, diverged], "x", color="black", label="diverged")
         below.legend(frameon=False)
     for afresh in np.flatnonzero(np.diff(by_era(net, "attempt"))):
         above.axvline(eras[afresh] + 0.5, color="gray", linestyle=":")
