@@ -38,7 +38,7 @@ forward:
   propagate(features, classes, w)
 RETURN
 
-' It prints:
+' It prints about this:
 '> Test error of a linear readout from the belief net: 0.03
 '> Epoch  4: mean squared error 0.006
 '> Epoch  8: mean squared error 0.003

@@ -1,4 +1,4 @@
-' A search in which each experiment depends on the last: the fewest hidden units that read 7 digits in 8.
+' A search in which each experiment depends on the last: the fewest hidden units that read 2 digits in 3.
 ' It doubles the layer until that succeeds, and then halves the gap between failure and success.
 RANDOMIZE 1
 digits = small_digits()
@@ -20,17 +20,15 @@ END
 experiment:
   net = train_mlp(digits, hidden = hidden, activation = "tanh", solver = "adam", learning_rate = 0.01, epochs = 20, precision = "float32")
   error = test_error(net, validation)
-  learned = error < 1 / 8
+  learned = error < 1 / 3
   IF learned THEN add_row(results, hidden, error, "yes") ELSE add_row(results, hidden, error, "no")
   write_table(results, "search.csv")
 RETURN
 
-' It prints:
+' It prints about this:
 '> hidden  error  learned
 '>      1   0.77  no
 '>      2   0.46  no
-'>      4   0.14  no
-'>      8   0.05  yes
-'>      6   0.06  yes
-'>      5   0.07  yes
-'> It takes 5 hidden units
+'>      4   0.14  yes
+'>      3   0.21  yes
+'> It takes 3 hidden units

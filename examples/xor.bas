@@ -20,7 +20,7 @@
 200 NEXT i
 210 epochs = epochs + 1
 220 IF total / 4 > 0.002 AND epochs < 5000 THEN 130
-230 PRINT "Learned in"; epochs; "epochs"
+230 PRINT USING "Mean squared error: #.###"; total / 4
 240 FOR i = 1 TO 4
 250   GOSUB 300
 260   PRINT USING "# XOR # = #.##"; activity(a, 1), activity(a, 2), activity(c, 1)
@@ -32,8 +32,8 @@
 330 propagate(b, c, w)
 340 RETURN
 
-' It prints:
-'> Learned in 262 epochs
+' It prints about this:
+'> Mean squared error: 0.002
 '> 0 XOR 0 = 0.02
 '> 0 XOR 1 = 0.96
 '> 1 XOR 0 = 0.96

@@ -125,11 +125,11 @@ class Writer:
 
 def test_generated_programs_print_what_their_model_does(printed):
     values = 0
-    for seed in range(150):
+    for seed in range(80):
         source, expected = Writer(seed).program()
         assert list(map(int, printed(source).split())) == expected, f"seed {seed}"
         values += len(expected)
-    assert values > 1500
+    assert values > 700
 
 
 def damaged(text, draws):

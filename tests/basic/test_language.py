@@ -51,6 +51,7 @@ import conbrio as cb
         ("INT(-2.5) * 100 + FIX(-2.5) * 10 + CINT(2.5)", -317),
         ("CINT(0.49999999999999994)", 0),
         ("ROUND(2.345678, 2)", 2.35),
+        ("ROUND(0.125, 2) * 100 + ROUND(-1250, -2) + ROUND(2.5) + ROUND(7, 400) + ROUND(7, -4000)", -1277),
         ("SGN(-3) + ABS(-4) + SQR(16)", 7),
         ("ABS(1 = 1)", 1),
         ("4 * ATN(1)", math.pi),
@@ -79,6 +80,7 @@ def test_numbers(expression, value):
         ('SPACE$(2) + STRING$(3, "ab") + STRING$(2, 42)', "  aaa**"),
         ('USING$("[##.##] [+#] [#,###] [#.##^^^^]", 3.14159, 2, 1234, 1234.5)', "[ 3.14] [+2] [1,234] [1.23E+03]"),
         ('USING$("! \\ \\ &_!", "one", "three", "all")', "o thr all!"),
+        ('USING$("## #.## .##", 2.5, 2.675, 0.5)', " 3 2.68 .50"),
         ('USING$("## ", 1, 2, 3) + USING$("#.# and #", -0.01)', " 1  2  3 0.0 and "),
         ('"\'); import os; (\'" + "{0} \\"', "'); import os; ('{0} \\"),
     ],
@@ -164,6 +166,27 @@ def test_a_failed_program_keeps_what_it_wrote():
     with pytest.raises(cb.basic.BasicError):
         cb.basic.run('OPEN "a.txt" FOR OUTPUT AS #1: PRINT #1, "so far": x = 1 / 0')
     assert Path("a.txt").read_text() == "so far\n"
+
+
+def test_a_failed_program_leaves_the_old_file():
+    Path("a.txt").write_text("old")
+    for written, files in ("", {}), ('PRINT #1, "new"', {"a.txt.unfinished": "new\n"}):
+        with pytest.raises(cb.basic.BasicError):
+            cb.basic.run(f'OPEN "a.txt" FOR OUTPUT AS #1: {written}: x = 1 / 0')
+        assert {path.name: path.read_text() for path in Path().iterdir()} == {"a.txt": "old"} | files
+    cb.basic.run('OPEN "a.txt" FOR OUTPUT AS #1: PRINT #1, "whole"')
+    assert Path("a.txt").read_text() == "whole\n"
+
+
+def test_an_apostrophe_within_a_word_of_data_starts_no_remark(printed):
+    assert printed("READ a$, b$: PRINT a$; b$: DATA O'Brien, x ' two names") == "O'Brienx\n"
+
+
+def test_names_and_strings_never_become_python(printed):
+    names = "class", "lambda", "None", "__class__", "at", "t", "key", "context", "machine", "whole", "s0", "stretch"
+    text = "'); {0} {} %s \\n # \\"
+    source = "".join(f'{n} = 1: {n}$ = "{text}": DIM {n}(2): {n}({n}) = {n} + 1: ? {n}({n}); {n}$\n' for n in names)
+    assert printed(source) == f" 2 {text}\n" * len(names)
 
 
 def test_random_numbers_follow_the_seed():

@@ -189,3 +189,12 @@ def test_refusals(statement, cause):
     net = 'a = new_layer(3): b = new_layer(2, "linear"): c = new_layer(4): w = new_weights(a, b)'
     with pytest.raises(cb.basic.BasicError, match=f"line 3: .*{cause}"):
         cb.basic.run(f"{net}\np = new_patterns(3, 2): add_pattern(p, 1, 2, 3, 4, 5)\n{statement}")
+
+
+def test_square_weights_may_be_used_both_ways():
+    found = cb.basic.run("""
+        a = new_layer(1, "linear"): b = new_layer(1, "linear"): w = new_weights(a, b): randomize_weights(w, 0)
+        propagate(a, b, w): propagate(b, a, w)
+        set_activity(a, 1, 2): set_error(b, 1, 3): update_weights(a, b, w, 1): x = weight(w, 1, 1)
+    """)
+    assert found["x"] == 6

@@ -84,14 +84,52 @@ def test_a_perceptron_learns_from_a_raw_table(animals):
     assert "mean loss in each epoch" in Path("m.html").read_text()
 
 
-@pytest.mark.parametrize(("options", "rates"), [("", "auto"), (", learning_rates = (0.1, 0.4)", (0.1, 0.4))])
-def test_cooperating_learners_are_pythons(options, rates):
+@pytest.mark.parametrize(
+    ("options", "settings"), [("", {"learners": 4}), (", learning_rates = (0.1, 0.4)", {"learning_rates": (0.1, 0.4)})]
+)
+def test_cooperating_learners_are_pythons(options, settings):
     found = cb.basic.run(
         f'net = train_cooperative(spirals(), hidden = 5, solver = "online", epochs = 20, era = 5, seed = 3{options})'
     )
     net = cb.MLPClassifier(5, solver="online", epochs=20, random_state=3)
-    cohort = cb.Cooperative(net, learning_rates=rates, era=5).fit(*cb.spirals())
+    cohort = cb.Cooperative(net, era=5, **settings).fit(*cb.spirals())
     np.testing.assert_array_equal(found["net"].parts.net.weights_, cohort.best_estimator_.weights_)
+
+
+def test_a_model_takes_loaded_patterns_as_the_data_behind_them(animals):
+    train, _ = small_digits()
+    np.savez("bytes.npz", X=(255 * train.X[:300]).astype(np.uint8), y=train.y[:300])
+    for reading in '"bytes.npz"', '"train.csv", target = "kind"':
+        found = cb.basic.run(f"""
+            d = read_data({reading}): p = load_patterns(d): shuffle_patterns(p)
+            of_data = train_mlp(d, hidden = 5, epochs = 3, seed = 1)
+            of_patterns = train_mlp(p, hidden = 5, epochs = 3, seed = 1)
+            a = predict(of_data, d): b = predict(of_patterns, d): c = predict(of_data, p)
+        """)
+        np.testing.assert_array_equal(found["b"].y, found["a"].y)
+        np.testing.assert_array_equal(found["c"].y, found["a"].y[found["p"].order])
+
+
+def test_numbers_are_made_ready_as_by_the_command():
+    """A Proben1 file, with a validation part and two labels for a row."""
+    X = np.random.default_rng(0).random((60, 2))
+    sizes = "training_examples=30\nvalidation_examples=15\ntest_examples=15"
+    header = f"bool_in=0\nreal_in=2\nbool_out=2\nreal_out=0\n{sizes}"
+    np.savetxt("d.dt", np.hstack([X, X > 0.5]), "%g", header=header, comments="")
+    found = cb.basic.run("""
+        d = read_data("d.dt"): net = train_mlp(d, hidden = 4, epochs = 5, seed = 1): e = test_error(net, test_part(d))
+    """)
+    net = found["net"].parts.net
+    assert net.early_stopping
+    assert net.multilabel_
+    assert found["e"] == pytest.approx((net.predict(X[45:]) != (X[45:] > 0.5)).any(axis=1).mean())
+
+
+def test_a_table_that_is_overwritten_is_not_taken_for_the_old_one(animals):
+    with pytest.raises(cb.basic.BasicError, match=r"line 3: train\.csv has changed"):
+        cb.basic.run("""d = read_data("train.csv", target = "kind")
+            t = new_table("x", "kind"): add_row(t, 1, "a"): add_row(t, 2, "b"): write_table(t, "train.csv")
+            net = train_mlp(d)""")
 
 
 def test_held_out_rows_are_not_trained_on():

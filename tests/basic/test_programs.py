@@ -5,6 +5,7 @@ import io
 import re
 import signal
 import subprocess
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -19,21 +20,34 @@ EXAMPLES = sorted(ROOT.glob("examples/*.bas"))
 FRACTION = re.compile(r" *(\d+\.\d+)")
 
 
-def check_output(output, example):
-    """The same words and whole numbers. Fractions may differ by what rounding can grow to in training."""
-    expected = "\n".join(re.findall(r"^'> ?(.*)", example.read_text(), re.MULTILINE))
-    found, wanted = FRACTION.split(output.rstrip()), FRACTION.split(expected)
-    assert found[::2] == wanted[::2], example.name
+def check_output(output, expected, within):
+    """The same words and whole numbers, and fractions that differ by no more than `within(their text)`."""
+    found, wanted = FRACTION.split(output.rstrip()), FRACTION.split(expected.rstrip())
+    assert found[::2] == wanted[::2]
     for number, reference in zip(found[1::2], wanted[1::2], strict=True):
-        last_digit = 10.0 ** -len(reference.partition(".")[2])
-        assert float(number) == pytest.approx(float(reference), rel=0.1, abs=1.1 * last_digit), example.name
+        assert float(number) == pytest.approx(float(reference), abs=within(reference)), output
+
+
+def rounding(reference):
+    """One in the last digit that is printed."""
+    return 1.01 * 10.0 ** -len(reference.partition(".")[2])
+
+
+def another_seed(reference):
+    return float(reference) / 4 + 4 * rounding(reference)
+
+
+@cache
+def printed_by(example):
+    outcome = conbrio("basic", example, "--quiet")
+    assert outcome.status == 0, outcome.err
+    return outcome.out
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
 def test_example(example):
-    outcome = conbrio("basic", example, "--quiet")
-    assert outcome.status == 0, outcome.err
-    check_output(outcome.out, example)
+    expected = "\n".join(re.findall(r"^'> ?(.*)", example.read_text(), re.MULTILINE))
+    check_output(printed_by(example), expected, another_seed)
 
 
 @pytest.mark.parametrize(
@@ -59,12 +73,12 @@ LAYERS = """
 """
 
 
-def run_everything(team):
-    for example in EXAMPLES:
+def run_everything(team, outputs):
+    for example, on_one in zip(EXAMPLES, outputs, strict=True):
         with contextlib.redirect_stdout(io.StringIO()) as output:
             cb.basic.run(example, team=team)
         if team.is_lead:
-            check_output(output.getvalue(), example)
+            check_output(output.getvalue(), on_one, rounding)
         else:
             assert output.getvalue() == ""
     shared = cb.basic.run(LAYERS, team=team)
@@ -77,7 +91,7 @@ def run_everything(team):
 
 @pytest.mark.parametrize("ranks", [2, 3])
 def test_ranks_change_nothing(ranks):
-    check_on(ranks, run_everything)
+    check_on(ranks, run_everything, list(map(printed_by, EXAMPLES)))
 
 
 def test_the_command_on_ranks_has_one_console_and_one_writer():
@@ -101,3 +115,13 @@ def test_ctrl_c_ends_a_program_on_ranks_and_keeps_its_file():
         process.send_signal(signal.SIGINT)
         assert (process.communicate(timeout=60), process.returncode) == (("", "Stopped in line 20.\n"), 130)
     assert Path("out").read_text() == "kept\n"
+
+
+def test_ranks_stop_together_when_nobody_reads_their_output():
+    mpiexec(2)
+    Path("p.bas").write_text("10 PRINT 1: GOTO 10")
+    command = [*PROCESS, "basic", "p.bas", "--ranks", "2"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait(60)) == ("Stopped in line 10.\n", 130)

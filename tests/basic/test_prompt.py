@@ -72,6 +72,23 @@ def test_save_and_load(session):
     assert Path("two.bas").read_text() == Path("plain.bas").read_text()
 
 
+def test_a_slip_costs_no_program(session):
+    outcome = session(
+        "10 END", "new layer(3)", 'system "ls"', "save weights(w)", "LOAD " + "a" * 300, 'SAVE "~p",A', "LIST"
+    )
+    assert (outcome.out, outcome.err.count("Error")) == ("10 END\n", 4)
+    assert list(Path().iterdir()) == [Path("~p.bas")]
+
+
+def test_a_stopped_program_goes_on_with_its_files(session):
+    Path("a").write_text("old")
+    program = '10 OPEN "a" FOR OUTPUT AS #1: PRINT #1, 1: d = 0', "20 PRINT #1, 4 / d", "RUN"
+    session(*program)
+    assert (Path("a").read_text(), Path("a.unfinished").read_text()) == ("old", " 1 \n")
+    session(*program, "d = 2", "GOTO 20")
+    assert Path("a").read_text() == " 1 \n 2 \n"
+
+
 def test_help(session):
     _, out, err = session("HELP", "HELP Propagate", "HELP mid", "help wend", "HELP propogate")
     for text in "new_layer, new_weights", "propagate(lower, upper, weights)\n", "MID$(text$, start, [count])", "Repeat":

@@ -1,6 +1,7 @@
 """The console and the open files, as the lead alone sees them."""
 
 import io
+import logging
 import re
 import sys
 from collections import deque
@@ -14,6 +15,8 @@ from conbrio.core.files import check_writable, whole_file
 from conbrio.core.phrases import counted
 
 FIELD = re.compile(r'\s*+(?:"((?:[^"]|"")*+)"\s*|([^,"][^,]*|))(,|$)')
+
+log = logging.getLogger(__name__)
 
 
 def fields_of(text: str) -> list[tuple[str, bool]]:
@@ -38,6 +41,7 @@ def value_of(text: str, kind: str, source: str) -> float | str:
 
 class Channel:
     name, column = "", 0
+    written: Path | None = None
 
     def write(self, text: str) -> None:
         raise InputError(f"{self.name} is open for INPUT, so nothing can be printed to it.")
@@ -50,6 +54,10 @@ class Channel:
 
     def close(self) -> None:
         pass
+
+    def abandon(self) -> None:
+        """Close it for a program that did not reach its end."""
+        self.close()
 
 
 class Console(Channel):
@@ -126,16 +134,27 @@ class FileToRead(Channel):
 class FileToWrite(Channel):
     """It takes the place of the old file when it is closed."""
 
+    written: Path
+
     def __init__(self, path: Path) -> None:
         check_writable(path)
-        self.name, self._path, self._text = str(path), path.resolve(), io.StringIO()
+        self.name, self.written, self._text = str(path), path.resolve(), io.StringIO()
 
     def write(self, text: str) -> None:
         self._text.write(text)
 
     def close(self) -> None:
-        with whole_file(self._path) as file:
+        with whole_file(self.written) as file:
             file.write(self._text.getvalue().encode(errors="replace"))
+
+    def abandon(self) -> None:
+        """Half a file does not take the place of a whole one."""
+        if self.written.exists():
+            if not self._text.tell():
+                return
+            self.written = self.written.with_name(f"{self.written.name}.unfinished")
+            log.warning("%s is as it was. What had been printed to it is in %s.", self.name, self.written.name)
+        self.close()
 
 
 class FileToExtend(Channel):
@@ -143,7 +162,7 @@ class FileToExtend(Channel):
 
     def __init__(self, path: Path) -> None:
         check_writable(path)
-        self.name, self._file = str(path), path.open("ab", buffering=0)
+        self.name, self.written, self._file = str(path), path.resolve(), path.open("ab", buffering=0)
 
     def write(self, text: str) -> None:
         self._file.write(text.encode(errors="replace"))

@@ -395,7 +395,7 @@ class Compiler(ExpressionCompiler):
     def _open(self, path: Node, mode: Token, channel: Node) -> None:
         self.expression(path, STRING)
         self.expression(channel, NUMBER)
-        self.emit(Op.OPEN, mode.lower())
+        self.emit(Op.OPEN, mode.type.lower())
 
     def _close(self, *channels: Node) -> None:
         self.expressions(channels)

@@ -4,20 +4,21 @@ Ranks run the same b-code, so they take the same branches as long as they get th
 one seed. Whatever else could differ (answers, files, the clock, a Ctrl-C) is seen by the lead, who tells the others.
 """
 
+import os
 import random
 import secrets
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from conbrio.basic import printing
 from conbrio.basic.channels import FILES, Channel, Console
-from conbrio.basic.values import spell
+from conbrio.basic.values import path_of, spell
 from conbrio.core import settings
 from conbrio.core.errors import ConbrioError, InputError
 from conbrio.parallel.team import Team
@@ -153,10 +154,16 @@ class Context:
             if self.team.is_lead:  # the others have laid it out too, to meet the same errors
                 channel.write(text)
 
-        if number is None:
-            write(self.console)
-        else:
+        if number is not None:
             self.on_lead(lambda: write(self.file(number)))
+            return
+        try:
+            write(self.console)
+        except BrokenPipeError:  # as after `| head`. Only the lead can tell, so it stops the others as for Ctrl-C
+            if self.team.size == 1:
+                raise
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            self._signals.append(signal.SIGPIPE)
 
     def say(self, line: str) -> None:
         """PRINT a line."""
@@ -169,19 +176,29 @@ class Context:
         def start() -> None:
             if number in self._files:
                 raise InputError(f"File #{spell(number)} is open already, as {self._files[number].name}.")
-            self._files[number] = FILES[mode](Path(path).expanduser())
+            target = path_of(path)
+            for other, channel in self._files.items():
+                if channel.written == target.resolve():
+                    raise InputError(f"{path} is being written as file #{spell(other)}. CLOSE that first.")
+            self._files[number] = FILES[mode](target)
 
         self.on_lead(start)
 
     def close(self, *numbers: float) -> None:
-        self.team.on_lead(lambda: self.close_alone(*numbers))
+        """With no numbers, close every file."""
 
-    def close_alone(self, *numbers: float) -> None:
-        """With no numbers, close every file. This needs no other rank, so it is safe after a failure."""
-        with ExitStack() as closing:
+        def finish() -> None:
             for number in numbers or list(self._files):
-                closing.callback(self.file(number).close)
+                self.file(number).close()
                 del self._files[number]
+
+        self.team.on_lead(finish)
+
+    def abandon_files(self) -> None:
+        """Close those that are left. This needs no other rank, so it is safe after a failure."""
+        with ExitStack() as closing:
+            while self._files:
+                closing.callback(self._files.popitem()[1].abandon)
 
     def file(self, number: float) -> Channel:
         if number not in self._files:

@@ -51,6 +51,10 @@ class UnfinishedError(BasicError):
     """The text ends inside a loop or an IF. At the prompt, more may follow."""
 
 
+def unusable(error: OSError) -> str:
+    return f"Cannot use {str(error.filename)[:MOST_QUOTED]}: {error.strerror}."
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence to end a message with, if `word` is close to one that is known."""
     spellings = {name.lower(): name for name in known}

@@ -9,12 +9,13 @@ from typing import Any
 from conbrio.basic.bcode import JUMPS, Op, Program
 from conbrio.basic.channels import value_of
 from conbrio.basic.context import Context
-from conbrio.basic.errors import BasicError, Line
+from conbrio.basic.errors import BasicError, Line, unusable
 from conbrio.basic.expressions import Names
 from conbrio.basic.table import NUMBER
 from conbrio.basic.translation import ENDED, GIVEN, Translation, identifier
 from conbrio.basic.values import Array, Handle, blank
 from conbrio.core.errors import ConbrioError, InputError
+from conbrio.core.phrases import counted
 
 MOST_GOSUBS = 100_000
 
@@ -34,9 +35,12 @@ class Machine:
         self._returns: list[int] = []
         self.next_datum = 0
 
-    def run(self, program: Program) -> None:
-        """Run until END. A failure is raised as a `BasicError`, and Ctrl-C as a `KeyboardInterrupt`."""
-        self._program, self._returns = program, []
+    def run(self, program: Program) -> bool:
+        """Returns whether a stored line ended the program, which STOP and a line typed at the prompt do not.
+
+        A failure is raised as a `BasicError`, and Ctrl-C as a `KeyboardInterrupt`.
+        """
+        self._program, self._returns, self._has_ended = program, [], False
         for op, operands, _ in program.code:
             if op in (Op.STORE, Op.FOR):
                 self._namespace.setdefault(identifier("v", operands[-1]), blank(operands[-1]))
@@ -68,6 +72,7 @@ class Machine:
         except Exception as error:
             line, own = self._whereabouts(error, address)
             raise BasicError(line, _cause(error, own)) from error
+        return self._has_ended
 
     @property
     def variables(self) -> dict[str, Any]:
@@ -99,12 +104,15 @@ class Machine:
 
     def read(self, kind: str) -> float | str:
         if self.next_datum >= len(self._program.data):
-            raise InputError(f"Out of DATA: READ has taken all {len(self._program.data):,} values.")
+            raise InputError(f"Out of DATA: the program has only {counted(len(self._program.data), 'value')}.")
         text, quoted, line = self._program.data[self.next_datum]
         self.next_datum += 1
         if kind == NUMBER and not text and not quoted:
             return 0.0
         return value_of(text, kind, f"the DATA in {line.name or 'this line'}")
+
+    def end(self, address: int) -> None:
+        self._has_ended = bool(self._program.code[address].line.name)
 
     def stop(self, address: int) -> None:
         self._say_stopped(self._program.code[address].line)
@@ -148,6 +156,8 @@ def _cause(error: Exception, own: bool) -> str:
             return "Runaway recursion: this function calls itself, directly or through others, without end."
         case MemoryError():
             return "Out of memory."
+        case OSError() if error.filename:
+            return unusable(error)
         case NameError() if own:
             return "This NEXT has no FOR: the program jumped into the loop."
     return f"A built-in failed with {type(error).__name__}: {error}"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
 
-from conbrio.basic.values import check_length, described, finite, spell, whole
+from conbrio.basic.values import check_length, described, rounded, spell, whole
 from conbrio.core.errors import InputError
 
 VALUE, ZONE, TAB, SPC, NEW_LINE = "value", "zone", "tab", "spc", "new-line"
@@ -55,9 +55,11 @@ def using(picture: str, values: Sequence[Any]) -> str:
 
 def _fill(field: str, value: Any) -> str:
     if not isinstance(value, float if "#" in field else str):
-        raise InputError(f"Type mismatch: the field {field} cannot show {described(value)}.")
+        hint = f" For the sign itself, write _{field}." * (len(field) == 1)
+        raise InputError(f"Type mismatch: the field {field} cannot show {described(value)}.{hint}")
     if isinstance(value, str):
         return value if field == "&" else value[: len(field)].ljust(len(field))
     decimals = field.partition(".")[2].count("#")
     style = f"{'+' * ('+' in field)}z{len(field)}{',' * (',' in field)}.{decimals}{'E' if '^' in field else 'f'}"
-    return format(finite(value), style)
+    text = format(value if "^" in field else rounded(value, decimals), style)
+    return re.sub(r"^([-+]?)0\.", r"\1.", text) if len(text) > len(field) else text

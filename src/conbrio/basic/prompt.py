@@ -14,15 +14,16 @@ from conbrio.basic import reference, syntax
 from conbrio.basic.bcode import Program
 from conbrio.basic.compiler import compile_lines
 from conbrio.basic.context import Context
-from conbrio.basic.errors import Line, UnfinishedError
+from conbrio.basic.errors import Line, UnfinishedError, unusable
 from conbrio.basic.machine import Machine
+from conbrio.basic.values import path_of
 from conbrio.core.errors import ConbrioError, InputError
 from conbrio.core.files import whole_file
 from conbrio.core.version import VERSION
 
-COMMAND = re.compile(
-    r"\s*(list|run|new|load|save|delete|help|quit|exit|bye|system)\b(?!\s*[=($%]| +(?:for|while|do)\b)(.*)", re.I
-)
+COMMAND = re.compile(r"\s*(list|run|load|save|delete|help)\b(?!\s*[=($%])(.*)", re.IGNORECASE)
+LEAVING = "quit", "exit", "bye", "system"
+FILE_NAME = re.compile(r'"([^"]*)"(?:\s*,\s*a)?|"?([^"(),]*)', re.IGNORECASE)  # ",A" asked old BASICs for text
 RANGE = re.compile(r"([0-9]{1,15})?\s*(-)?\s*([0-9]{1,15})?")
 NEEDS_PROGRAM = {"jump", "goto", "gosub", "on", "read", "restore"}
 HISTORY_LENGTH = 1000
@@ -43,6 +44,7 @@ class Prompt:
         self._context, self._machine, self._complain = context, Machine(context), complain
         self._lines: list[Line] = []
         self._typed, self._failed = sys.stdin.isatty(), False
+        self._unfinished = False  # whether the open files are those of a program that failed or was stopped
 
     def converse(self) -> bool:
         """Take lines until they end. Returns False if they came from a pipe and any failed."""
@@ -54,8 +56,9 @@ class Prompt:
             try:
                 while self._take_turn():
                     pass
+                self._close_files()
             finally:
-                context.close_alone()
+                context.abandon_files()
         return self._typed or not self._failed
 
     def _take_turn(self) -> bool:
@@ -79,15 +82,22 @@ class Prompt:
 
     def _obey(self, order: Order) -> None:
         if order.afresh:
-            self._context.close()
+            self._close_files()
             self._machine.clear()
             self._context.restart_random()
         if order.program:
-            try:
-                self._machine.run(order.program)
-            finally:
-                if order.afresh:
-                    self._context.close_alone()
+            was_unfinished, self._unfinished = self._unfinished, True  # in case it fails
+            has_ended = self._machine.run(order.program)
+            self._unfinished = not has_ended and (was_unfinished or order.afresh)
+            if has_ended:
+                self._close_files()
+
+    def _close_files(self) -> None:
+        unfinished, self._unfinished = self._unfinished, False
+        if unfinished:
+            self._context.on_lead(self._context.abandon_files)
+        else:
+            self._context.close()
 
     def _next_order(self) -> Order:
         self._context.console.end_line()
@@ -97,10 +107,18 @@ class Prompt:
             return Order(last=True)
         if line.number is not None:
             self._enter(line)
+        elif (word := line.text.strip().lower()) in LEAVING:
+            return Order(last=True)
+        elif word == "new":  # and nothing more, since `new layer(3)` is a slip that would cost the program
+            return self._new()
         elif command := COMMAND.match(line.text):
             word, rest = command[1].lower(), command[2].strip()
-            order: Order | None = getattr(self, f"_{word}", self._quit)(rest)
-            return order or Order()
+            try:
+                return getattr(self, f"_{word}")(rest) or Order()
+            except OSError as error:
+                if not error.filename:
+                    raise
+                raise InputError(unusable(error)) from error
         elif line.text:
             return Order(self._immediate([line]))
         return Order()
@@ -154,7 +172,9 @@ class Prompt:
         if not (match := RANGE.fullmatch(which)) or (match[3] and not match[2]):
             raise InputError(f"{which} is no line or range, such as 10, 10-50 or 100-.")
         first, last = int(match[1] or 0), float(match[3] or ("inf" if match[2] else match[1]))
-        return [line for line in self._lines if first <= (line.place if line.number is None else line.number) <= last]
+        if numbered := [line for line in self._lines if line.number is not None]:
+            return [line for line in numbered if first <= (line.number or 0) <= last]
+        return [line for line in self._lines if first <= line.place <= last]
 
     def _run(self, where: str) -> Order:
         if where.isdigit():
@@ -163,7 +183,7 @@ class Prompt:
             self._load(where)
         return Order(compile_lines(self._lines), afresh=True)
 
-    def _new(self, _: str) -> Order:
+    def _new(self) -> Order:
         self._lines = []
         return Order(afresh=True)
 
@@ -182,14 +202,12 @@ class Prompt:
     def _help(self, topic: str) -> None:
         print(reference.help_on(topic.strip('"')))
 
-    def _quit(self, _: str) -> Order:
-        return Order(last=True)
-
 
 def _path(command: str, name: str) -> Path:
-    if not name.strip('"./ '):
+    match = FILE_NAME.fullmatch(name)
+    if not match or not (name := match[1] or match[2] or "").strip("./ "):
         raise InputError(f'{command} needs the name of a file: {command} "xor.bas".')
-    path = Path(name.strip('"')).expanduser()
+    path = path_of(name)
     return path if path.suffix or (command == "LOAD" and path.is_file()) else path.with_suffix(".bas")
 
 

@@ -34,7 +34,8 @@ STATEMENTS = {
     'INPUT ["question";] x, ... and INPUT #n, x, ...': "Read values with commas between.",
     'LINE INPUT ["question";] x$ and LINE INPUT #n, x$': "Read a whole line.",
     "OPEN path$ FOR INPUT, OUTPUT or APPEND AS #n / CLOSE [#n]": "Use a text file. OUTPUT replaces the old file when "
-    "it is closed, or when the program ends. APPEND writes at once.",
+    "it is closed, or when the program ends. After a failure the old one stays, and the new text goes to a name "
+    "that ends in .unfinished. APPEND writes at once.",
     "RANDOMIZE [seed]": "Seed the random numbers, for RND and for every built-in that draws any. "
     "With no seed it takes a random one.",
     "REM text, ' text": "A remark, to the end of the line.",

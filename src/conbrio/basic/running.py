@@ -29,8 +29,9 @@ def run(
     with context.sharing_signals():
         try:
             machine.run(code)
+            context.close()
         finally:
-            context.close_alone()
+            context.abandon_files()
             if context.team.is_lead and sys.stdout.isatty():
                 context.console.end_line()
     return machine.variables

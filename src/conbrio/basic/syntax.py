@@ -42,6 +42,19 @@ HINTS = {
     "#": "A remark starts with REM or '. A # goes only before the number of a file.",
     "!": "Write <> for 'not equal', and NOT for 'not'.",
 }
+ENDINGS = "A name may end in $ for a string, or % for a whole number. Other numbers need no type."
+# What those who know another BASIC will try.
+ELSEWHERE = {
+    "CLS": "The screen is never cleared: leave it out.",
+    "CONST": "Use a variable.",
+    "CONT": "GOTO goes on from a line, with the variables as they are.",
+    "NEW": "At the prompt, NEW stands alone. Layers come from new_layer(...).",
+    "OPTION": "Subscripts always run from 0.",
+    "SELECT": "Use IF and ELSEIF, or ON n GOSUB.",
+    "WRITE": "Use PRINT.",
+    **dict.fromkeys(("SUB", "FUNCTION", "CALL"), "Use GOSUB, or DEF FN."),
+    **dict.fromkeys(("DEFINT", "DEFSNG", "DEFDBL", "DEFSTR"), ENDINGS),
+}
 
 
 def read_source(path: PathLike) -> str:
@@ -80,6 +93,7 @@ def parse(line: Line) -> list[Tree[Any]]:
         return _parser().parse(line.text).children  # type: ignore[return-value]
     except UnexpectedCharacters as error:
         cause = HINTS.get(error.char, f"The character {error.char!r} has no meaning here.")
+        cause = _wrong_ending(line.text[: error.pos_in_stream], line.text[error.pos_in_stream :]) or cause
         raise BasicError(line, f"Syntax error. {cause}", error.pos_in_stream) from None
     except UnexpectedToken as error:
         column = len(line.text) if error.token.type == "$END" else error.token.start_pos or 0
@@ -87,15 +101,22 @@ def parse(line: Line) -> list[Tree[Any]]:
 
 
 def no_statement(word: str) -> str:
+    if advice := ELSEWHERE.get(word.upper()):
+        return f"{word} is no statement. {advice}"
     hint = f" To call it, write {word}(...)." if word.lower() in builtins() else suggestion(word, STATEMENTS)
     return f"{word[:40]} is no statement.{hint or ' HELP lists them.'}"
 
 
 def _explain(error: UnexpectedToken, before: str) -> str:
     token, accepted = error.token, error.accepts
-    if hint := HINTS.get(before[-1:] + token) or HINTS.get(token):
+    opening = re.search(r"(?:^|:|\bthen|\belse)\s*([a-z_]\w*[$%]?)\s*$", before, re.IGNORECASE)
+    if not (opening and opening[1].upper() in ELSEWHERE) and (
+        hint := _wrong_ending(before, token) or HINTS.get(before[-1:] + token) or HINTS.get(token)
+    ):
         return hint
-    if opening := re.search(r"(?:^|:|\bthen|\belse)\s*([a-z_]\w*[$%]?)\s*$", before, re.IGNORECASE):
+    if token.upper() == "AS" and "AS" not in accepted:
+        return ENDINGS
+    if opening:
         word = opening[1]
         if word.upper() not in STATEMENTS:
             return no_statement(word)
@@ -106,6 +127,11 @@ def _explain(error: UnexpectedToken, before: str) -> str:
     if "$END" in accepted:
         return f"The statement could end before {token[:40]}, and cannot go on with it."
     return f"{wanted} should follow, but {found}."
+
+
+def _wrong_ending(before: str, after: str) -> str:
+    """Such as x! or x#, though not x!=1."""
+    return ENDINGS * bool(before[-1:].isalnum() and re.match(r"#|!(?!=)", after))
 
 
 @cache

@@ -290,7 +290,7 @@ class Translation:
         )
 
     def _end(self) -> None:
-        self._write(f"return {ENDED}")
+        self._write(f"machine.end({self._address})", f"return {ENDED}")
 
     def _stop(self) -> None:
         self._write(f"machine.stop({self._address})", f"return {ENDED}")

@@ -1,8 +1,11 @@
 """What a program computes with: numbers (floats), strings, handles, and arrays of them."""
 
 import math
+import os
 import re
+from decimal import ROUND_HALF_UP, Context, Decimal
 from itertools import product, repeat
+from pathlib import Path
 from typing import Any, NoReturn
 
 from conbrio.core.errors import InputError
@@ -97,6 +100,13 @@ def number_in(text: str) -> float | None:
     return finite(float(text)) if NUMERAL.fullmatch(text.strip()) else None
 
 
+def path_of(text: str) -> Path:
+    """~ is the home folder, but a name such as ~draft is only a name."""
+    if "\0" in text:
+        raise InputError("The name of a file cannot have CHR$(0) in it.")
+    return Path(os.path.expanduser(text))  # noqa: PTH111, since Path's own raises
+
+
 def finite(number: float) -> float:
     if number - number:
         raise OverflowError
@@ -106,6 +116,14 @@ def finite(number: float) -> float:
 def whole(number: float) -> int:
     """The nearest whole number. Halves go away from zero."""
     return int(finite(number) + math.copysign(0.49999999999999994, number))
+
+
+def rounded(number: float, decimals: int) -> float:
+    """As one would on paper: it is the number's digits that count, and halves go away from zero."""
+    digits = Decimal(repr(number))
+    if -decimals <= int(digits.as_tuple().exponent):
+        return number
+    return finite(float(digits.quantize(Decimal(f"1E{min(-decimals, 400)}"), ROUND_HALF_UP, Context())))
 
 
 def quotient(dividend: float, divisor: float) -> float:

@@ -30,8 +30,9 @@ def basic(
     quiet: options.Quiet = False,
 ) -> None:
     """Run a Neuro-Basic program, or type one."""
-    from conbrio.basic import Context, running, terminal
+    from conbrio.basic import Context, running
     from conbrio.basic.prompt import Prompt
+    from conbrio.parallel import streams
 
     for path in extend or []:
         if not path.is_file():
@@ -43,10 +44,10 @@ def basic(
         print(inert(running.compiled(program).disassemble()))
         return
 
-    with terminal.lent() if (ranks or 1) > 1 and STARTED_BY_US not in os.environ else nullcontext():
+    with streams.lent() if (ranks or 1) > 1 and STARTED_BY_US not in os.environ else nullcontext():
         team = assemble(ranks, mpi)
     if team.is_lead:
-        terminal.borrow()
+        streams.borrow()
     if program:
         running.run(program, random_state=seed, threads=threads, team=team, verbose=not quiet)
         return

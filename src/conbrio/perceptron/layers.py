@@ -65,7 +65,7 @@ class Weights:
         self._vectors = zeros((5, max(stride, _padded(units))), np.float32)
         self._last_inputs, self._last_errors = self._vectors[LAST_INPUTS, :inputs], self._vectors[LAST_ERRORS, :units]
         self._pace, self._due, self._reverse = (0.0, 0.0, 0.0), False, False
-        self._last_used: tuple[Layer, Layer] | None = None
+        self._ways: set[tuple[Layer, Layer]] = set()  # in which `propagate` has used weights that fit either way
         self._shared = team.size > 1
         if self._shared:
             self._upwards = DataBlock(team, _padded(units), rows)
@@ -86,7 +86,8 @@ class Weights:
                 self._due, rate, momentum, cost, self._reverse,
             )  # fmt: skip
             self._due, self._reverse = False, not self._reverse
-        self._last_used = lower, upper
+        if self.inputs == self.units:
+            self._ways.add((lower, upper))
         if check:
             _finite(check)
 
@@ -194,8 +195,8 @@ class Weights:
         self._pace = pace
 
     def _is_swapped(self, lower: Layer, upper: Layer) -> bool:
-        """Two layers of one size fit either way round, but only the way of the last `propagate` is meant."""
-        return self._last_used == (upper, lower) and lower is not upper
+        """Two layers of one size fit either way round, but only a way that `propagate` has gone is meant."""
+        return self.inputs == self.units and (upper, lower) in self._ways and (lower, upper) not in self._ways
 
     def _misfit(self, lower: Layer, upper: Layer) -> InputError:
         if (upper.size, lower.size) == (self.inputs, self.units):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +12,7 @@ import conbrio
 from conbrio.basic.context import Context
 from conbrio.basic.library.results import save_figure
 from conbrio.basic.table import builtin, settings_of
+from conbrio.basic.values import path_of
 from conbrio.core import settings
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
@@ -89,7 +89,7 @@ def read_problem(context: Context, path: str, **options: Any) -> Problem:
     """Read a QUBO, Ising, graph or TSPLIB file, as `conbrio solve` does."""
     from conbrio.formats.problems.reading import interpret
 
-    reading = context.on_each(lambda: interpret(Path(path).expanduser(), **settings_of(conbrio.read_problem) | options))
+    reading = context.on_each(lambda: interpret(path_of(path), **settings_of(conbrio.read_problem) | options))
     log.info("%s", reading.description)
     for note in reading.notes:
         log.warning("%s", note)
@@ -196,7 +196,7 @@ def save_solution(context: Context, result: Result, path: str) -> None:
     from conbrio.formats.problems import solutions
 
     facts = {"best_value": best_value(result), "task": result.problem.task, "solution": result.found()}
-    solutions.check_solution_path(target := Path(path).expanduser())
+    solutions.check_solution_path(target := path_of(path))
     context.on_lead(lambda: solutions.write_solution(target, facts | {"seed": result.answer.seed}))
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
@@ -14,6 +13,7 @@ import numpy as np
 import conbrio
 from conbrio.basic.context import Context
 from conbrio.basic.table import builtin
+from conbrio.basic.values import path_of
 from conbrio.core import settings
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
@@ -27,8 +27,6 @@ if TYPE_CHECKING:
 
 READING = dict.fromkeys(("labels", "target", "task", "ignore", "variable", "sheet", "encoding", "decimal"))
 
-log = logging.getLogger(__name__)
-
 
 @dataclass
 class RawTable:
@@ -38,6 +36,7 @@ class RawTable:
     length: int
     numbers: Callable[[], Dataset]
     training_set: Callable[[], TrainingSet]
+    unchanged: Callable[[], Source]  # for reading the file again
 
 
 @dataclass
@@ -48,6 +47,7 @@ class Data:
     name: str
     task: str | None = None
     rows: Array | None = None  # those that it has, once some are held out
+    _whole: TrainingSet | None = None
 
     def numbers(self) -> Dataset:
         whole = self.content.numbers() if isinstance(self.content, RawTable) else self.content
@@ -57,18 +57,9 @@ class Data:
 
     def training_set(self) -> TrainingSet:
         """For training a perceptron, with a preparation that has seen these rows alone."""
-        from conbrio.formats.targets import CLASSIFICATION, task_of
         from conbrio.preparation.table_preparer import TablePreparer
-        from conbrio.workflows.readouts import spelt
-        from conbrio.workflows.training_sets import TrainingSet
 
-        if not isinstance(self.content, RawTable):
-            if (y := self.numbers().y) is None or self.content.y is None:
-                raise InputError(f"A perceptron needs something to predict. Read {self.name} with labels.")
-            X, scaler = self._scaled()
-            task = self.task or task_of(self.content.y)
-            return TrainingSet(X, X, spelt(y) if task == CLASSIFICATION and y.dtype.kind == "f" else y, task, scaler)
-        whole = self.content.training_set()
+        whole = self.content.training_set() if isinstance(self.content, RawTable) else self._of_numbers(self.content)
         if self.rows is None:
             return whole
         if not isinstance(whole.preparation, TablePreparer):
@@ -79,12 +70,15 @@ class Data:
 
     def prepared(self) -> tuple[Array, Array | None, Expectation]:
         """The inputs and any targets of `training_set`, and what further data must be like."""
+        from conbrio.workflows import inputs
         from conbrio.workflows.examples import Expectation
 
         if self.is_labelled:
             training = self.training_set()
             return training.X, training.y, training.expectation
-        X, scaler = self._scaled()
+        data = self.numbers()
+        scaler = inputs.fit_scaler(data) if data.image or data.X is not data.values else None
+        X = scaler.transform(data.values) if scaler else data.values
         return X, None, Expectation(scaler, X.shape[1], None)
 
     def examples(self, expected: Expectation, *, for_testing: bool = True) -> tuple[Array, Array | None]:
@@ -93,7 +87,7 @@ class Data:
         from conbrio.workflows import examples
 
         if isinstance(self.content, RawTable) and self.rows is None:
-            found = examples.read_examples(self.content.source, expected, for_testing=for_testing)
+            found = examples.read_examples(self.content.unchanged(), expected, for_testing=for_testing)
         elif isinstance(self.content, RawTable) and isinstance(expected.preparation, TablePreparer):
             whole = self.content.training_set()
             y = examples.checked_targets(whole.y[self.rows], expected.classes, self.name)
@@ -108,12 +102,18 @@ class Data:
             return bool(self.content.source.labels or self.content.source.targets)
         return self.content.y is not None
 
-    def _scaled(self) -> tuple[Array, Any]:
-        from conbrio.workflows import inputs
+    def _of_numbers(self, data: Dataset) -> TrainingSet:
+        from conbrio.workflows.examples import from_numbers
+        from conbrio.workflows.training_sets import _of_numbers, _settled
 
-        data = self.numbers()
-        scaler = inputs.fit_scaler(data) if data.image or data.X is not data.values else None
-        return scaler.transform(data.values) if scaler else data.values, scaler
+        if data.y is None:
+            raise InputError(f"A perceptron needs something to predict. Read {self.name} with labels.")
+        if self._whole is None:
+            self._whole = _of_numbers(data, *_settled(data.y, self.task, "the targets"))
+            if data.validation:
+                part = from_numbers(data.validation, self._whole.expectation, f"the validation part of {self.name}")
+                self._whole = replace(self._whole, validation=part)
+        return self._whole
 
     def __len__(self) -> int:
         if self.rows is not None:
@@ -140,7 +140,7 @@ def read_data(context: Context, path: str, **options: Any) -> Data:
     )
     task = None if given["task"] is None else settings.choice("task", given["task"], TASKS)
     dialect = Dialect(given["sheet"], encoding, decimal)
-    source = Source(Path(path).expanduser(), Path(labels).expanduser() if labels else None, targets, variable, dialect)
+    source = Source(path_of(path), path_of(labels) if labels else None, targets, variable, dialect)
     content = context.on_each(lambda: open_data(source))
     if isinstance(content, Dataset):
         if ignore:
@@ -152,9 +152,15 @@ def read_data(context: Context, path: str, **options: Any) -> Data:
             raise InputError("Only a perceptron's data can have columns to ignore, or several targets.")
         return inputs.told(content, source, None, for_testing=False)
 
+    def unchanged() -> Source:
+        if _stamp(source.path) != stamp:
+            raise InputError(f"{path} has changed since read_data read it. Read it again, or use another name.")
+        return source
+
+    stamp = _stamp(source.path)
     content.named([*targets, *ignore])
-    training = cache(lambda: training_sets.read_training_set(source, task, ignore, {}))
-    return Data(RawTable(source, len(content.cells), cache(numbers), training), path)
+    training = cache(lambda: training_sets.read_training_set(unchanged(), task, ignore, {}))
+    return Data(RawTable(source, len(content.cells), cache(numbers), training, unchanged), path)
 
 
 @builtin
@@ -206,6 +212,11 @@ def hold_out(context: Context, data: Data, share: float = 0.2) -> Data:
 def row_count(data: Data) -> int:
     """How many examples there are."""
     return len(data)
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _texts(given: Any) -> tuple[str, ...]:

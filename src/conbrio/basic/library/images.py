@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +12,7 @@ import conbrio
 from conbrio.basic.context import Context
 from conbrio.basic.library.layers import place
 from conbrio.basic.table import builtin, settings_of
+from conbrio.basic.values import path_of
 from conbrio.core import settings
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Floats, check_fits
@@ -42,7 +42,7 @@ def read_image(context: Context, path: str) -> Image:
     from conbrio.cellular.images import as_cells
     from conbrio.formats.cells import cells_and_bits
 
-    cells, bits = context.on_each(lambda: cells_and_bits(Path(path).expanduser()))
+    cells, bits = context.on_each(lambda: cells_and_bits(path_of(path)))
     return Image(as_cells(cells), bits)
 
 
@@ -51,7 +51,7 @@ def write_image(context: Context, image: Image, path: str) -> None:
     """Write an image, in the format that the name's ending says."""
     from conbrio.formats.cells import write_cells
 
-    context.on_lead(lambda: write_cells(Path(path).expanduser(), image.cells, image.bits))
+    context.on_lead(lambda: write_cells(path_of(path), image.cells, image.bits))
 
 
 @builtin
@@ -112,7 +112,7 @@ def run_template(context: Context, image: Image, template: str | Template, **opt
 
     chain: Any = template
     if isinstance(template, str) and template.lower().endswith(".toml"):
-        chain = context.on_lead(lambda: read_templates(Path(template).expanduser()))
+        chain = context.on_lead(lambda: read_templates(path_of(template)))
     given = {name: value.cells if isinstance(value, Image) else value for name, value in options.items()}
     context.heed_signals()
     result = conbrio.cellular.run(

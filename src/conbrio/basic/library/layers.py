@@ -9,6 +9,7 @@ import numpy as np
 
 from conbrio.basic.context import Context
 from conbrio.basic.table import builtin
+from conbrio.basic.values import path_of
 from conbrio.core import settings
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
@@ -152,7 +153,7 @@ def save_weights(context: Context, weights: Weights, path: str) -> None:
     from conbrio.core.model_file import Step, write_steps
     from conbrio.formats.writing import MATRIX_SUFFIXES, write_matrix
 
-    table, target = weights.table(), Path(path).expanduser()
+    table, target = weights.table(), path_of(path)
     if target.suffix.lower() in MATRIX_SUFFIXES:
         context.on_lead(lambda: write_matrix(target, [table], (weights.units, weights.inputs + 1), name="weights"))
     else:
@@ -163,7 +164,7 @@ def save_weights(context: Context, weights: Weights, path: str) -> None:
 def load_weights(context: Context, weights: Weights, source: str | Model, layer: int = 1) -> None:
     """Read what save_weights wrote. Or, from a model, take the weights into one of its layers."""
     if isinstance(source, str):
-        weights.assign(context.on_lead(lambda: _read_weights(Path(source).expanduser())))
+        weights.assign(context.on_lead(lambda: _read_weights(path_of(source))))
     else:
         layers = source.weights()
         weights.assign(np.column_stack(layers[place(layer, len(layers), "layer")]))

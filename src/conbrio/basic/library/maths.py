@@ -4,7 +4,7 @@ import math
 
 from conbrio.basic.context import Context
 from conbrio.basic.table import builtin
-from conbrio.basic.values import spell, whole
+from conbrio.basic.values import rounded, spell, whole
 from conbrio.core.errors import InputError
 
 
@@ -39,9 +39,9 @@ def nearest(x: float) -> float:
 
 
 @builtin(name="ROUND")
-def rounded(x: float, decimals: int = 0) -> float:
-    """x rounded to so many decimals."""
-    return round(x, decimals) if decimals else whole(x)
+def to_decimals(x: float, decimals: int = 0) -> float:
+    """x rounded to so many decimals. Halves go away from 0."""
+    return rounded(x, decimals)
 
 
 @builtin(name="SQR")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from numbers import Real
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from conbrio.basic.library.layers import place
 from conbrio.basic.library.patterns import Patterns
 from conbrio.basic.library.results import save_figure
 from conbrio.basic.table import builtin, settings_of
+from conbrio.basic.values import path_of
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
 
@@ -39,7 +39,11 @@ class Model:
 
         parts = self.parts
         preparation = parts.preparation if isinstance(parts, PerceptronParts) else parts.scaler
-        return _as_data(data).examples(Expectation(preparation, parts.sizes[0], parts.classes), for_testing=for_testing)
+        expected = Expectation(preparation, parts.sizes[0], parts.classes)
+        if isinstance(data, Data):
+            return data.examples(expected, for_testing=for_testing)
+        X, y = data.as_data().examples(expected)
+        return X[data.order], None if y is None else y[data.order]
 
     def predict(self, X: Array) -> Array:
         from conbrio.workflows.perceptron_parts import PerceptronParts
@@ -183,7 +187,7 @@ def fine_tune(context: Context, model: Model, data: Data | Patterns, **options: 
 
 @builtin
 def test_error(context: Context, model: Model, data: Data | Patterns) -> float:
-    """The share of rows that get the wrong class or, for quantities, the root mean squared error."""
+    """The share of rows that get a wrong class or label; or, for quantities, the root mean squared error."""
     from conbrio.workflows import readouts, scores
     from conbrio.workflows.perceptron_parts import PerceptronParts
 
@@ -191,8 +195,8 @@ def test_error(context: Context, model: Model, data: Data | Patterns) -> float:
         X, y = model.examples(data)
         if y is None:
             raise InputError("A test error needs labels. Read the data with labels or a target.")
-        if isinstance(model.parts, PerceptronParts) and model.parts.classes is None:
-            return float(scores.test_score(model.parts, X, y)["rmse"])
+        if isinstance(parts := model.parts, PerceptronParts) and parts.classes is None:
+            return float(scores.test_score(parts, X, y)["rmse" if parts.task == "regression" else "error"])
         return float(readouts.score(y, model.predict(X))["error"])
 
     return context.on_lead(measure)
@@ -255,7 +259,7 @@ def fact(context: Context, model: Model, name: str) -> float:
 @builtin
 def save_model(context: Context, model: Model, path: str) -> None:
     """Write a model file, which the commands and Python read too."""
-    context.on_lead(lambda: conbrio.save(model.parts.pipeline(), Path(path).expanduser()))
+    context.on_lead(lambda: conbrio.save(model.parts.pipeline(), path_of(path)))
 
 
 @builtin
@@ -263,7 +267,7 @@ def load_model(context: Context, path: str) -> Model:
     """Read a model file."""
     from conbrio.workflows.models import parts_of
 
-    parts = parts_of(context.on_lead(lambda: conbrio.load(Path(path).expanduser())))
+    parts = parts_of(context.on_lead(lambda: conbrio.load(path_of(path))))
     parts.net.set_params(threads=context.threads)
     return Model(parts)
 
@@ -283,4 +287,4 @@ def plot_receptive_fields(context: Context, model: Model, path: str, layer: int 
 @builtin
 def write_report(context: Context, model: Model, path: str) -> None:
     """Write the HTML page of `conbrio report`."""
-    context.on_lead(lambda: conbrio.report.write_report(model.parts.pipeline(), Path(path).expanduser()))
+    context.on_lead(lambda: conbrio.report.write_report(model.parts.pipeline(), path_of(path)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,8 +25,10 @@ if TYPE_CHECKING:
 class Patterns:
     """Inputs as a layer takes them, with targets that are numbers, or else classes."""
 
-    def __init__(self, inputs: Array, labels: Array, expected: Expectation | None = None) -> None:
-        self.labels, self.expected, self.classes = labels, expected, expected.classes if expected else None
+    def __init__(
+        self, inputs: Array, labels: Array, expected: Expectation | None = None, origin: Data | None = None
+    ) -> None:
+        self.origin, self.expected, self.classes = origin, expected, expected.classes if expected else None
         self.inputs: Floats = np.ascontiguousarray(inputs, np.float32)
         self.y: Array = (
             np.array(labels, np.float32, order="C") if self.classes is None else _coded(labels, self.classes)
@@ -64,12 +67,15 @@ class Patterns:
         return self._codes[key][self.y[self.row(i)]]
 
     def as_data(self) -> Data:
+        """For a model, which prepares loaded examples in its own way. The rows are not shuffled."""
         from conbrio.formats.dataset import Dataset
 
+        if self.origin is not None:
+            return self.origin
         if not self.order:
             raise InputError("There are no patterns yet. Use add_pattern.")
-        rows, y = slice(len(self.order)), self.labels if self.classes is not None else self.y
-        y = y[rows, 0] if y.shape[1:] == (1,) else y[rows]
+        rows = slice(len(self.order))
+        y = self.y[rows, 0] if self.outputs == 1 else self.y[rows]
         return Data(Dataset(self.inputs[rows], y if y.size else None), "the patterns")
 
     def __str__(self) -> str:
@@ -129,8 +135,10 @@ def load_patterns(context: Context, source: str | Data, like: Patterns | None = 
     if not like and y is not None and expected.classes is not None and _are_fractions(expected.classes):
         y, expected = y.astype(float), expected._replace(classes=None)
     if y is None:
-        return Patterns(X, np.zeros((len(X), 0)), expected._replace(classes=None))
-    return Patterns(X, y.reshape(len(X), -1) if expected.classes is None else y, expected)
+        y, expected = np.zeros((len(X), 0)), expected._replace(classes=None)
+    elif expected.classes is None:
+        y = y.reshape(len(X), -1)
+    return Patterns(X, y, expected, copy(data))  # which a later hold_out leaves as it is
 
 
 @builtin

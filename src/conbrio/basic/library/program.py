@@ -3,10 +3,10 @@
 import time
 from datetime import datetime
 from functools import cache
-from pathlib import Path
 
 from conbrio.basic.context import Context
 from conbrio.basic.table import builtin
+from conbrio.basic.values import path_of
 
 
 @cache
@@ -43,4 +43,4 @@ def is_at_end(context: Context, file: float) -> bool:
 @builtin
 def exists(context: Context, path: str) -> bool:
     """Whether there is such a file or folder."""
-    return context.on_lead(Path(path).expanduser().exists)
+    return context.on_lead(path_of(path).exists)

@@ -12,7 +12,7 @@ import numpy as np
 
 from conbrio.basic.context import Context
 from conbrio.basic.table import builtin
-from conbrio.basic.values import spell
+from conbrio.basic.values import path_of, rounded, spell
 from conbrio.core import settings
 from conbrio.core.errors import InputError
 from conbrio.core.files import whole_file
@@ -72,8 +72,8 @@ def print_table(context: Context, table: Table, decimals: int | None = None) -> 
     columns = []
     for name in table.columns:
         values = table.column(name)
-        fixed = places is not None and any(isinstance(value, float) and value % 1 for value in values)
-        cells = [name, *(v if isinstance(v, str) else f"{v:z.{places}f}" if fixed else spell(v) for v in values)]
+        has_fractions = any(isinstance(value, float) and value % 1 for value in values)
+        cells = [name, *(_text(value, places if has_fractions else None) for value in values)]
         align = str.ljust if any(isinstance(value, str) for value in values) else str.rjust
         width = max(map(len, cells))
         columns.append([align(text, width) for text in cells])
@@ -113,8 +113,8 @@ def plot(
     x = table.columns[0] if x is None else x
     numeric = [name for name in table.columns if all(isinstance(value, float) for value in table.column(name))]
     ups = [name for name in numeric if name not in (x, by)] if y is None else [y]
-    across = [value if isinstance(value, str) or x in numeric else spell(value) for value in table.column(x)]
-    groups = [""] * len(across) if by is None else [v if isinstance(v, str) else spell(v) for v in table.column(by)]
+    across = [value if x in numeric else _text(value) for value in table.column(x)]
+    groups = [""] * len(across) if by is None else list(map(_text, table.column(by)))
     if not table.rows or not ups or (table.column(ups[0]) and ups[0] not in numeric):
         raise InputError(f"There is nothing to plot against {x}: that needs some rows, and another column of numbers.")
     for name in [x] * log_x + ups * log_y:
@@ -141,16 +141,21 @@ def save_figure(context: Context, path: str, draw: Callable[[], Figure]) -> None
 
         figure = draw()
         pyplot.close(figure)
+        # Matplotlib warns of each letter that its font lacks.
         with whole_file(target) as file, warnings.catch_warnings(action="ignore", category=UserWarning):
-            figure.savefig(
-                file, format=target.suffix[1:].lower(), dpi=150
-            )  # which warns of letters that the font lacks
+            figure.savefig(file, format=target.suffix[1:].lower(), dpi=150)
 
     target = _named(path, FIGURE_SUFFIXES)
     context.on_lead(save)
 
 
+def _text(value: float | str, decimals: int | None = None) -> str:
+    if isinstance(value, str):
+        return value
+    return spell(value) if decimals is None else f"{rounded(value, decimals):z.{decimals}f}"
+
+
 def _named(path: str, suffixes: tuple[str, ...]) -> Path:
     if Path(path).suffix.lower() not in suffixes:
         raise InputError(f"Cannot tell which format to write from the name {path}. End it in {listed(suffixes)}.")
-    return Path(path).expanduser()
+    return path_of(path)

@@ -16,6 +16,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import cast
 
+from conbrio.core.errors import InputError
+
 ADDRESS = "CONBRIO_TERMINAL"
 GRACE = 2.0  # seconds for a program to stop and close its files
 
@@ -32,7 +34,10 @@ def lent() -> Iterator[None]:
 
         os.environ[ADDRESS] = str(Path(folder, "s"))
         try:
-            server.bind(os.environ[ADDRESS])
+            try:
+                server.bind(os.environ[ADDRESS])
+            except OSError as error:
+                raise InputError(f"Cannot make a socket in {folder}: {error}. Set TMPDIR to a short path.") from error
             server.listen()
             threading.Thread(target=hand_over, daemon=True).start()
             yield
