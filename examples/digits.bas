@@ -11,7 +11,7 @@ pixels = new_layer(input_count(p)): features = new_layer(100): classes = new_lay
 v = new_weights(pixels, features): w = new_weights(features, classes)
 load_weights(v, dbn)
 
-FOR epoch = 1 TO 12
+FOR epoch = 1 TO 3
   shuffle_patterns(p)
   total = 0
   FOR i = 1 TO pattern_count(p)
@@ -21,7 +21,7 @@ FOR epoch = 1 TO 12
     update_weights(features, classes, w, 0.1)
     update_weights(pixels, features, v, 0.1)
   NEXT
-  IF epoch MOD 4 = 0 THEN PRINT USING "Epoch ##: mean squared error #.###"; epoch, total / pattern_count(p)
+  PRINT USING "Epoch #: mean squared error #.###"; epoch, total / pattern_count(p)
 NEXT
 
 p = load_patterns(test, like = p)
@@ -40,7 +40,7 @@ RETURN
 
 ' It prints about this:
 '> Test error of a linear readout from the belief net: 0.03
-'> Epoch  4: mean squared error 0.006
-'> Epoch  8: mean squared error 0.003
-'> Epoch 12: mean squared error 0.002
-'> Test error after back-propagation: 0.02
+'> Epoch 1: mean squared error 0.025
+'> Epoch 2: mean squared error 0.010
+'> Epoch 3: mean squared error 0.007
+'> Test error after back-propagation: 0.03
