@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 import torch
-from backpropagation import Reference, problem
+from backpropagation import Reference
+from patterns import problem
 from sklearn.base import clone
 
 import conbrio as cb
