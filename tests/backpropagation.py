@@ -11,8 +11,9 @@ class Reference:
 
     def __init__(self, net):
         self.net = net
-        self.weights = [torch.tensor(w, dtype=torch.float64, requires_grad=True) for w in net.coefs_]
-        self.biases = [torch.tensor(b, dtype=torch.float64, requires_grad=True) for b in net.intercepts_]
+        layers = list(net._network().layers())
+        self.weights = [torch.tensor(w.T, dtype=torch.float64, requires_grad=True) for w, _ in layers]
+        self.biases = [torch.tensor(b, dtype=torch.float64, requires_grad=True) for _, b in layers]
 
     def groups(self, cost):
         return [{"params": self.weights, "weight_decay": cost}, {"params": self.biases}]

@@ -180,8 +180,8 @@ def cooperate_on_ranks(team):
         same_run(clone(cohort).set_params(estimator__threads=3).fit(X, y), alone)
         same_run(cohort.fit(X, y, team=team), alone)
 
-    bowl = Bowl(rate=0.01, pause=0.002 if team.rank else 0.05)
-    bowl.epochs = 400
+    bowl = Bowl(rate=1e-5, pause=0.002 if team.rank else 0.1)
+    bowl.epochs = 300
     timed = cb.Cooperative(bowl, learners=team.size, era_seconds=0.2).fit(None, None, team=team)
     assert timed.epochs_[0, 0] < timed.epochs_[0, 1]
     assert timed.rates_[1].argmin() == 0  # the slow rank gets the lowest rate
@@ -238,4 +238,4 @@ def test_the_command_and_the_report(tmp_path):
     assert (facts["learners"], facts["test_error"] < 0.15) == (3, True)
     result("report", tmp_path / "m.safetensors", "-o", tmp_path / "m.html")
     assert "Cooperation" in (tmp_path / "m.html").read_text()
-    assert "--era needs --cooperate" in conbrio(*train, "--era", 5).stderr
+    assert "--era needs --cooperate" in conbrio(*train, "--era", 5).err

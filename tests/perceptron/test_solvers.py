@@ -86,8 +86,9 @@ def test_rprop_follows_pytorch_step_by_step(name):
         certain &= np.concatenate([(own == 0) | (own > 2e-6 * own.max()) for own in slopes])
         net.set_params(epochs=epochs).fit(X, y)
         np.testing.assert_allclose(net.weights_[certain], reference.flat()[certain], atol=1e-5)
-        for parameter, ours in zip(parameters, net.coefs_ + net.intercepts_, strict=True):
-            parameter.data = torch.tensor(ours, dtype=torch.float64)
+        copy = Reference(net)
+        for parameter, ours in zip(parameters, copy.weights + copy.biases, strict=True):
+            parameter.data = ours.data
     assert certain.mean() > 0.8
 
 

@@ -1,6 +1,7 @@
 """Stopping, resuming, partial fits, and what is refused."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from patterns import problem
 from sklearn.base import clone
@@ -38,10 +39,43 @@ def test_the_defaults_suit_raw_columns_and_few_rows():
     assert cb.MLPClassifier(random_state=0).fit(*XOR).score(*XOR) == 1
 
 
+@pytest.mark.parametrize("solver", ["auto", "online"])
+def test_faint_inputs_are_magnified(solver):
+    X, y, _ = problem(600, 120, 2)
+    assert (
+        cb.MLPClassifier(solver=solver, random_state=0).fit(X[:500] / 1000, y[:500]).score(X[500:] / 1000, y[500:])
+        > 0.75
+    )
+
+
+def test_the_coefficients_are_in_the_users_units():
+    X, y = load_diabetes(return_X_y=True, scaled=False)
+    net = cb.MLPRegressor(8, epochs=5).fit(X, y)
+    (first, second), (lower, upper) = net.coefs_, net.intercepts_
+    np.testing.assert_allclose((np.maximum(X @ first + lower, 0) @ second + upper)[:, 0], net.predict(X), rtol=1e-4)
+    again = cb.MLPRegressor(8, epochs=0).fit(X, y, start=list(zip(net.coefs_, net.intercepts_, strict=True)))
+    np.testing.assert_allclose(again.predict(X), net.predict(X), rtol=1e-4)
+
+
+def test_partial_fit_takes_large_targets():
+    X, y = load_diabetes(return_X_y=True)
+    net = cb.MLPRegressor(random_state=0)
+    for _ in range(100):
+        net.partial_fit(X, y * 1000)
+    assert net.score(X, y * 1000) > 0.4
+
+
+def test_text_and_gaps_are_named():
+    with pytest.raises(cb.InputError, match=r"'island' does not hold numbers.*TablePreparer"):
+        cb.MLPClassifier().fit(pd.DataFrame({"mass": [1, 2], "island": ["a", "b"]}), [0, 1])
+    with pytest.raises(cb.InputError, match="no label in row 3"):
+        cb.MLPClassifier().fit(XOR[0], pd.Series(["a", "b", None, "a"]))
+
+
 def test_rprop_stays_at_rest_once_it_has_separated_the_classes():
     X, y = make_blobs(120, 3, centers=3, cluster_std=1.5, random_state=0)
     for seed in range(10):
-        assert cb.MLPClassifier(16, solver="rprop", random_state=seed).fit(X, y).loss_curve_[50:].max() < 0.01
+        assert cb.MLPClassifier(16, solver="rprop", random_state=seed).fit(X, y).loss_curve_[200:].max() < 1e-5
 
 
 @pytest.mark.parametrize("solver", ["auto", *SOLVERS])
@@ -70,7 +104,7 @@ def test_a_resumed_run_equals_an_unbroken_one(solver, extra, tmp_path, monkeypat
 @pytest.mark.parametrize("solver", ["online", "adam", "rprop"])
 def test_it_stops_at_the_same_epoch_however_the_run_is_cut(solver, monkeypatch):
     net = cb.MLPClassifier(8, activation="tanh", solver=solver, epochs=9000, stop_at="learned", random_state=1)
-    X, y = cb.spirals(30, scaled=True)
+    X, y = cb.spirals(44, scaled=True)
     assert 20 < net.fit(X, y).n_epochs_ < 9000
     assert net.score(X, y) == 1
     monkeypatch.setattr(loop, "STRETCH_SECONDS", 0)

@@ -11,7 +11,8 @@ from conbrio.core.memory import Array
 GROWTH, LONGEST = 4, 50  # an automatic era is a quarter of the attempt so far, up to so many epochs
 # An attempt is stuck when its second half, of at least so many eras, has lowered the loss by less than this share:
 RECENT, LEAST_GAIN = 6, 0.1
-MOST_ATTEMPTS = 20  # each gets at least its share of the epochs, since learning may begin on a plateau
+# Learning may begin on a plateau. So between these shares of the run's epochs, the gain asked for grows from nothing.
+YOUNG, GROWN = 0.005, 0.05
 
 
 class Era(NamedTuple):
@@ -53,11 +54,12 @@ class History:
 
     def is_stuck(self, epochs: int) -> bool:
         """`epochs` is the most that the whole run may take."""
-        if not self.last or self._age(self.last) < epochs / MOST_ATTEMPTS:
+        if not self.last or self._age(self.last) < YOUNG * epochs:
             return False
         eras, half = self.eras[self.first_era :], self.last.epoch - self._age(self.last) / 2
         earlier = min((era.loss for era in eras[:-RECENT] if era.epoch <= half), default=math.inf)
-        return earlier - min(era.loss for era in eras) < LEAST_GAIN * abs(earlier)
+        asked = LEAST_GAIN * min(1, self._age(self.last) / (GROWN * epochs))
+        return earlier - min(era.loss for era in eras) < asked * abs(earlier)
 
     def _age(self, era: Era) -> int:
         return era.epoch - (self.eras[self.first_era - 1].epoch if self.first_era else 0)

@@ -1,9 +1,10 @@
 """Checks of a user's settings."""
 
 import math
+import sys
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, cast
 
 from conbrio.core.errors import InputError
 
@@ -15,7 +16,11 @@ def whole(name: str, value: Any, least: int = 1, most: int = 2**31 - 1) -> int:
 
 
 def real(name: str, value: Any, below: float = math.inf, least: float = 0) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) < below:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Real)
+        or not least <= cast(float, value) < min(below, sys.float_info.max)
+    ):
         bounds = [f"at least {least:g}"] * (least > -math.inf) + [f"below {below:g}"] * (below < math.inf)
         raise InputError(f"{name} must be a finite number{', ' * bool(bounds)}{' and '.join(bounds)}, not {value!r}.")
     return float(value)

@@ -75,7 +75,7 @@ def decide(mlp: Any, survey: Survey, seed: int) -> Settings:
     """`mlp` is an estimator, with the user's settings as its attributes."""
     solver, rows = solver_of(mlp), survey.rows
     _check_combination(mlp, solver, survey)
-    sizes = survey.inputs, *_hidden_sizes(mlp.hidden_layer_sizes, survey), survey.outputs
+    sizes = survey.inputs, *hidden_sizes(mlp, rows, survey.inputs), survey.outputs
     batch_size = _batch_size(mlp, solver, rows)
     steps = -(-rows // batch_size)  # in an epoch
     momentum = _or(mlp.momentum, 0.9 if solver in MINI_BATCH else 0.0)
@@ -146,8 +146,8 @@ def _check_combination(mlp: Any, solver: str, survey: Survey) -> None:
             raise InputError(f"{what} needs the solver {', '.join(solvers[:-1])} or {solvers[-1]}, not {solver}.")
 
 
-def _hidden_sizes(given: Any, survey: Survey) -> list[int]:
-    given = _or(given, (128,) if survey.rows < 2000 else (128, 128) if survey.inputs < 200 else (512, 128))
+def hidden_sizes(mlp: Any, rows: int, inputs: int) -> list[int]:
+    given = _or(mlp.hidden_layer_sizes, (128,) if rows < 2000 else (128, 128) if inputs < 200 else (512, 128))
     sizes = list(given) if isinstance(given, list | tuple | range | np.ndarray) else [given]
     settings.whole("The number of hidden layers", len(sizes), least=0, most=MOST_LAYERS)
     return [settings.whole("A hidden layer's size", size) for size in sizes]

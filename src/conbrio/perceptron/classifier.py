@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 import scipy.sparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
@@ -137,6 +138,12 @@ def _checked_labels(y: Any) -> Array:
         raise InputError("A classifier requires y to be passed, but the target y is None.")
     if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU":
         return y
+    if (
+        isinstance(y, list | pd.Series | np.ndarray)
+        and np.ndim(y) == 1
+        and (gaps := np.flatnonzero(pd.isna(np.asarray(y, object)))).size
+    ):
+        raise InputError(f"y has NaN or no label in row {gaps[0] + 1} (counting from 1). Label the row, or remove it.")
     with as_input_errors():
         labels: Array = check_array(
             y.toarray() if scipy.sparse.issparse(y) else y, ensure_2d=False, dtype=None, input_name="y"

@@ -14,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 from conbrio.core import random, settings
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike
-from conbrio.core.memory import Array, Floats, fingerprint
+from conbrio.core.memory import Array, Floats, fingerprint, read_only
 from conbrio.core.model_file import Step
 from conbrio.core.phrases import counted
 from conbrio.core.saving import Saveable
@@ -29,7 +29,7 @@ from conbrio.perceptron.lesson import Lesson, bound_loss
 from conbrio.perceptron.network import Network, count_values
 from conbrio.perceptron.noise import noise
 from conbrio.perceptron.patterns import Patterns, checked_inputs, largest_magnitude
-from conbrio.perceptron.scaling import Scaling
+from conbrio.perceptron.scaling import FAINT, TAME, Scaling
 from conbrio.perceptron.state import Start, State, carried_on, initial_state, resumed
 from conbrio.perceptron.syllabus import Syllabus
 from conbrio.training import loop
@@ -40,7 +40,6 @@ from conbrio.training.validation import undone_if_refused
 
 Auto = Literal["auto"]
 
-TAME = 10.0  # inputs within this of 0 can be learned from as they are
 MANY_COLUMNS = 100  # so many tame columns are taken for pixels or the like, which share one scale
 FLAT_SPOT = 0.1
 STREAMED_ROWS = 60_000  # what partial_fit's choices assume
@@ -68,15 +67,16 @@ class Perceptron(BaseEstimator, Saveable, ABC):  # type: ignore[misc]
         epochs with no gain on them, and keep the best weights.
     stop_at : stop when the loss is this low, on the validation rows if there are any; or, if "learned", when every
         training row gets its class.
-    standardize : whether to centre and scale each column. "auto" does where values exceed 10, and also for the
-        automatic solver on fewer than 100 columns.
+    standardize : whether to centre and scale each column. "auto" does where values exceed 10 or hardly vary, and
+        also for the automatic solver on fewer than 100 columns.
     loss : a function `loss(targets, outputs)` to minimise instead of the usual one.
     gradient : "backpropagation", or "differences", which a `loss` needs.
     precision : of the mini-batch solvers' products: "float32" or "bfloat16".
 
     Attributes
     ----------
-    coefs_, intercepts_ : each layer's weights, as (inputs, units), and its biases. They are views of `weights_`.
+    coefs_, intercepts_ : copies of each layer's weights, as (inputs, units), and its biases, for X and y as given.
+    weights_ : all of them in one array, for the standardised data.
     sizes_ : the units of every layer, from the inputs on.
     loss_curve_, validation_loss_curve_ : the mean loss in each epoch, without the weight cost.
     n_epochs_, best_epoch_ : the epochs that ran, and the one whose weights were kept.
@@ -196,12 +196,14 @@ class Perceptron(BaseEstimator, Saveable, ABC):  # type: ignore[misc]
         if rows <= choices.ONE_BATCH and choices.takes_one_batch(self, rows) and self.loss is None:
             patterns = patterns.merged()  # so a weight of 2 and a repeated row give the same bits
 
-        is_worthwhile = peak > TAME or (self.solver == "auto" and inputs.shape[1] < MANY_COLUMNS)
-        standardizes = is_worthwhile and not start if self.standardize == "auto" else self.standardize
-        self._keep_scalings(
-            Scaling.standard(patterns.inputs) if standardizes else Scaling.none(),
-            self._target_scaling(patterns.targets),
+        is_faint = (
+            np.ptp(inputs[:: -(-len(inputs) // 100)], axis=0).max() < FAINT and np.ptp(inputs, axis=0).max() < FAINT
         )
+        is_worthwhile = peak > TAME or is_faint or (self.solver == "auto" and inputs.shape[1] < MANY_COLUMNS)
+        standardizes = is_worthwhile and not start if self.standardize == "auto" else self.standardize
+        is_whole = len(start) > 0 and len(start) > len(choices.hidden_sizes(self, rows, inputs.shape[1]))
+        for_targets = Scaling.none() if is_whole else self._target_scaling(patterns.targets)
+        self._keep_scalings(Scaling.standard(patterns.inputs) if standardizes else Scaling.none(), for_targets)
         lesson = self._lesson(patterns, held_out)
         plan = self._decide(lesson.training, len(patterns.inputs), team)
         return plan, initial_state(plan, lesson.criterion, team.neighbours, start), lesson
@@ -224,12 +226,12 @@ class Perceptron(BaseEstimator, Saveable, ABC):  # type: ignore[misc]
         self.mcups_ = count_values(plan.sizes) * state.n_patterns / state.seconds / 1e6 if state.seconds else 0.0
 
     @property
-    def coefs_(self) -> list[Floats]:
-        return [weights.T for weights, _ in self._network().layers()]
+    def coefs_(self) -> list[Array]:
+        return [weights for weights, _ in self._plain_layers()]
 
     @property
-    def intercepts_(self) -> list[Floats]:
-        return [biases for _, biases in self._network().layers()]
+    def intercepts_(self) -> list[Array]:
+        return [biases for _, biases in self._plain_layers()]
 
     def to_step(self, name: str | None = None) -> Step:
         step = super().to_step(name)
@@ -243,11 +245,11 @@ class Perceptron(BaseEstimator, Saveable, ABC):  # type: ignore[misc]
         if self.early_stopping or self.rate_decay == "linear" or (is_new and self.standardize is True):
             raise InputError("partial_fit sees only a part of the data, so it cannot stop early, decay or standardize.")
         inputs = checked_inputs(self, X, reset=is_new)
-        largest_magnitude(inputs, "X")
-        patterns = self._patterns(inputs, y, sample_weight, reset)
+        peak, patterns = largest_magnitude(inputs, "X"), self._patterns(inputs, y, sample_weight, reset)
         if is_new:
             self.seed_ = team.on_lead(lambda: random.settle_seed(self.random_state))
-            self._keep_scalings(Scaling.none(), Scaling.none())
+            for_targets = Scaling.bounded(float(np.abs(patterns.targets).max()), patterns.targets.shape[1])
+            self._keep_scalings(Scaling.bounded(peak if self.standardize else 0, inputs.shape[1]), for_targets)
         lesson, self.data_digest_ = self._lesson(patterns, None), None
         plan = self._decide(lesson.training, STREAMED_ROWS, team)
         if is_new:
@@ -335,6 +337,13 @@ class Perceptron(BaseEstimator, Saveable, ABC):  # type: ignore[misc]
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         criterion = self._criterion(self.settings_["output"])
         return Network.of(self.sizes_, self.weights_, ACTIVATIONS[self.settings_["activation"]], criterion)
+
+    def _plain_layers(self) -> list[tuple[Array, Array]]:
+        """Read-only, since a change to them would be lost."""
+        layers = [(weights.T.copy(), biases.copy()) for weights, biases in self._network().layers()]
+        layers[0] = self._scalings()[0].before(*layers[0])
+        layers[-1] = self._scalings()[1].after(*layers[-1])
+        return [(read_only(weights), read_only(biases)) for weights, biases in layers]
 
     def _state(self) -> State:
         state = State(**{field.name: getattr(self, f"{field.name}_") for field in fields(State)})

@@ -24,9 +24,11 @@ def outputs(network: Network, table: Array, scaling: Scaling, threads: int) -> F
     """The output units' activities for each row of a table of float32 or float64."""
     result = np.empty((len(table), network.layout[-1, INPUTS]), np.float32)
     if len(table) <= FEW_ROWS and len(network.values) >= MANY_WEIGHTS:
-        check_finite(table)
-        lines = zeros((count_places(network) // BLOCK, BLOCK), np.float32)
-        _respond_singly(network, read_only(scaling.apply(table)), lines, result)
+        with np.errstate(over="ignore", invalid="ignore"):
+            scaled = scaling.apply(table)
+        if not np.isfinite(scaled).all():
+            _refuse(table, 0)
+        _respond_singly(network, read_only(scaled), zeros((count_places(network) // BLOCK, BLOCK), np.float32), result)
         return result
     shares = sweep.count_shares(network, len(table), threads)
     crew, tables, checks = Crew(shares), sweep.empty_tables(network, shares), np.zeros(shares)
@@ -35,9 +37,13 @@ def outputs(network: Network, table: Array, scaling: Scaling, threads: int) -> F
         rows = read_only(table[start : start + length])
         crew.call(_respond, network, rows, scaling, tables, result[start : start + length], checks)
         if checks.any():
-            check_finite(rows, start)
-            raise InputError("X holds numbers beyond 1e38, or so far from the training data. Check its units.")
+            _refuse(rows, start)
     return result
+
+
+def _refuse(rows: Array, first_row: int) -> None:
+    check_finite(rows, first_row)
+    raise InputError("X holds numbers beyond 1e38, or so far from the training data. Check its units.")
 
 
 class Examiner:

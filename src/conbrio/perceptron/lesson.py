@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from conbrio.core.memory import fingerprint
+from conbrio.core.errors import InputError
+from conbrio.core.memory import Array, fingerprint
 from conbrio.dense.operations import Criterion, Examples
 from conbrio.perceptron import inference
 from conbrio.perceptron.differences import Loss, usual_loss
@@ -34,7 +35,14 @@ def bound_loss(loss: Callable[..., float], scaling: Scaling, examples: Examples)
     columns = 0 if examples.targets.shape[1] == 1 else slice(None)
     targets = scaling.undo(examples.targets)[:, columns]
     options = {"sample_weight": examples.weights} if np.ptp(examples.weights) else {}
-    return lambda outputs: float(loss(targets, scaling.undo(outputs)[:, columns], **options))
+
+    def bound(outputs: Array) -> float:
+        value = loss(targets, scaling.undo(outputs)[:, columns], **options)
+        if np.ndim(value):
+            raise InputError("The loss must return one number for all the rows, such as their mean, not an array.")
+        return float(value)
+
+    return bound
 
 
 class Gauge:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import scipy.sparse
 from sklearn.utils.validation import check_array, validate_data
 
@@ -66,6 +67,9 @@ def checked_inputs(estimator: Any, X: Any, reset: bool) -> Array:
     if is_plain and not hasattr(estimator, "feature_names_in_") and (reset or X.shape[1] == estimator.n_features_in_):
         estimator.n_features_in_ = X.shape[1]
         return np.asarray(X)  # scikit-learn's checks would take longer than a prediction
+    for name, dtype in X.dtypes.items() if isinstance(X, pd.DataFrame) else ():
+        if dtype.kind in "OM" and pd.api.types.infer_dtype(X[name]) in ("string", "mixed", "datetime64"):
+            raise InputError(f"The column {name!r} does not hold numbers. Put a conbrio.TablePreparer before the net.")
     with as_input_errors():
         table = validate_data(estimator, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
     if scipy.sparse.issparse(table):

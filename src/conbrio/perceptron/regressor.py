@@ -46,7 +46,7 @@ class MLPRegressor(RegressorMixin, Perceptron):  # type: ignore[misc]
                 y = check_array(y, ensure_2d=False, dtype=FLOATS, ensure_all_finite=False, input_name="y")
         targets = y.reshape(len(y), -1)
         if (largest_magnitude(targets, "y") > 1 or targets.min() < 0) and self.output == "logistic":
-            raise InputError("Logistic outputs reach from 0 to 1, and y goes beyond. Scale it, or use output='linear'.")
+            raise InputError("Logistic outputs reach from 0 to 1, and y goes beyond. Scale it, or use linear outputs.")
         if reset:
             self.n_outputs_ = targets.shape[1]
         if targets.shape[1] != self.n_outputs_:

@@ -6,6 +6,7 @@ import numpy as np
 
 from conbrio.core.memory import Array, Floats, map_rows, pieces
 
+TAME, FAINT = 10.0, 0.1  # values can be learned from as they are within the first of 0, if they vary by the second
 WIDEST = 20  # no column is stretched over more than this, as a rare pixel or category would be
 
 
@@ -28,6 +29,11 @@ class Scaling(NamedTuple):
         spread = np.maximum(np.sqrt(squares / len(table)), span / WIDEST)
         return cls(centre, np.divide(1, spread, out=np.zeros_like(spread), where=span > 0))
 
+    @classmethod
+    def bounded(cls, peak: float, columns: int) -> "Scaling":
+        """One factor for all columns, which any few rows are enough to choose."""
+        return cls(np.zeros(columns), np.full(columns, 1 / peak)) if peak > TAME else cls.none()
+
     def apply(self, table: Array) -> Floats:
         if not len(self.centre):
             is_ready = table.dtype == np.float32 and table.flags.c_contiguous
@@ -37,5 +43,18 @@ class Scaling(NamedTuple):
     def undo(self, table: Array) -> Array:
         if not len(self.centre):
             return table.astype(np.float64)
-        spread = np.divide(1, self.factor, out=np.zeros_like(self.factor), where=self.factor > 0)
-        return np.asarray(table * spread + self.centre)
+        return np.asarray(table * self._spread + self.centre)
+
+    def before(self, weights: Array, biases: Array) -> tuple[Array, Array]:
+        """A layer, with weights as (inputs, units), that does the same from values that are not scaled."""
+        if not len(self.centre):
+            return weights, biases
+        return weights * self.factor[:, None], biases - (self.centre * self.factor) @ weights
+
+    def after(self, weights: Array, biases: Array) -> tuple[Array, Array]:
+        """A linear layer that also undoes this scaling."""
+        return (weights * self._spread, self.undo(biases)) if len(self.centre) else (weights, biases)
+
+    @property
+    def _spread(self) -> Array:
+        return np.asarray(np.divide(1, self.factor, out=np.zeros_like(self.factor), where=self.factor > 0))

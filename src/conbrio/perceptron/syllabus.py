@@ -22,7 +22,8 @@ class Pupil:
     def __init__(self, plan: Settings, state: State, lesson: Lesson, device: str) -> None:
         self._network, self._is_rprop = network_of(plan, state.last_weights, lesson.criterion), plan.solver == "rprop"
         self._gauge = Gauge(lesson, lesson.validation or lesson.training, self._network, 1)
-        self._learner = Learner(replace(plan, patience=plan.epochs + 1), state, lesson, Hardware(device, 1), Team())
+        blank = State(state.last_weights, state.memory)
+        self._learner = Learner(replace(plan, patience=plan.epochs + 1), blank, lesson, Hardware(device, 1), Team())
 
     @property
     def has_met_goal(self) -> bool:

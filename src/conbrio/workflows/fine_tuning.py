@@ -7,13 +7,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from conbrio.core.files import PathLike
 from conbrio.parallel.team import Team
-from conbrio.perceptron.choices import MINI_BATCH
+from conbrio.perceptron.choices import MINI_BATCH, PLENTY
 from conbrio.perceptron.classifier import MLPClassifier
 from conbrio.training.checkpoint import Checkpoint
 from conbrio.workflows.models import Parts
 
-RECIPE: dict[str, Any] = {"solver": "adam", "epochs": 40, "learning_rate": 0.001, "rate_decay": "linear"}
+# For wide nets. It was chosen on MNIST's last 10,000 training digits. Narrow ones do better with the usual defaults.
+WIDE = 256
+RECIPE: dict[str, Any] = {"solver": "adam", "learning_rate": 0.001, "rate_decay": "linear"}
 NOISE = {"dropout": 0.2, "input_dropout": 0.2}
+EPOCHS = 40  # or more, for few rows
 
 
 def fine_tune(
@@ -34,8 +37,10 @@ def fine_tune(
     """
     scaler, net, _ = parts = Parts.of(dbn)
     check_is_fitted(net)
-    solver = settings.get("solver", RECIPE["solver"])
-    recipe = (RECIPE if solver == RECIPE["solver"] else {}) | (NOISE if solver in MINI_BATCH else {})
+    solver, inputs = settings.get("solver", "adam"), parts.inputs(X)
+    recipe: dict[str, Any] = {}
+    if max(parts.sizes[1:]) > WIDE and solver in MINI_BATCH:
+        recipe = NOISE | (RECIPE if solver == "adam" else {}) | {"epochs": EPOCHS if len(inputs) >= PLENTY else "auto"}
     inherited = {
         "device": net.device if solver in MINI_BATCH else "auto",
         "threads": net.threads,
@@ -44,7 +49,7 @@ def fine_tune(
     classifier = MLPClassifier(tuple(parts.sizes[1:]), activation="logistic", random_state=net.seed_)
     classifier.set_params(**recipe | inherited | settings)
     classifier.fit(
-        parts.inputs(X),
+        inputs,
         y,
         validation=None if validation is None else (parts.inputs(validation[0]), validation[1]),
         start=[(rbm.components_.T, rbm.intercept_hidden_) for rbm in net.layers_],

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import count
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -11,7 +13,7 @@ from conbrio.cli import options
 from conbrio.cli.ranks import assemble
 from conbrio.cli.scores import score_facts, score_lines
 from conbrio.cli.terminal import answer
-from conbrio.cli.training.common import Output, Resume, Test, check_files, each, parse_each
+from conbrio.cli.training.common import Resume, Test, check_files, each, parse_each
 from conbrio.core.errors import InputError
 from conbrio.core.phrases import counted
 
@@ -29,9 +31,13 @@ COHORT_SETTINGS = "learning_rates", "era", "era_seconds", "combine"
 def perceptron(
     context: typer.Context,
     data: options.Data,
-    output: Output,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="MODEL", help="The model file. By default, a new one named after DATA."),
+    ] = None,
     target: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="The column to predict. Repeat it for several quantities.")
+        list[str] | None,
+        Option(metavar="COLUMN", help="The column to predict. Repeat it for several quantities or labels."),
     ] = None,
     labels: options.Labels = None,
     ignore: Annotated[list[str] | None, each("COLUMN", "Columns not to learn from.")] = None,
@@ -99,6 +105,7 @@ def perceptron(
     With no test data, the error is measured by training again with rows held out. The saved model has seen every row.
     """
     team = assemble(ranks, mpi)
+    output = output or team.on_lead(lambda: _free_name(data))
     check_files(team, output, data, labels, test, test_labels)
     from conbrio.formats.reading import Source
     from conbrio.formats.text import Dialect
@@ -183,6 +190,13 @@ def outcome(parts: PerceptronParts) -> tuple[dict[str, Any], list[str]]:
         trained += f"\n{counted(len(rates), 'learner')} met {counted(len(eras), 'time')}, "
         trained += f"and ended at rates from {min(rates):.2g} to {max(rates):.2g}."
     return facts, [trained, *score_lines(scores)]
+
+
+def _free_name(data: Path) -> Path:
+    """An interrupted run has written no model yet, so --resume comes to the same name."""
+    stem = data.resolve().name.partition(".")[0] or "model"
+    names = (Path(f"{stem}{f'-{number}' if number > 1 else ''}.safetensors") for number in count(1))
+    return next(name for name in names if not name.exists())
 
 
 def _encodings(texts: list[str]) -> tuple[dict[str, str], str | None]:
