@@ -23,7 +23,7 @@ from conbrio.cooperation.rates import ladder
 TOY_RATES = 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10
 TABLE_RATES = 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1
 TOY_EPOCHS, TABLE_EPOCHS = 30_000, 200
-FOR_TUNING = "letters, raw", "spirals, scaled", "breast cancer", "8 x 8 digits", "Friedman's function"
+FOR_TUNING = "breast cancer", "8 x 8 digits", "Friedman's function"
 
 
 class Task(NamedTuple):
@@ -96,7 +96,7 @@ def main() -> None:
     logging.disable(logging.WARNING)
     heading("Task", "Best rate", "Alone: solved, epochs", "Cooperating", "Ratio", "Work", "Plain mean", "Never meeting")
     for task in tasks(options.tables):
-        seeds = range(options.seeds)
+        seeds = range(100, 100 + options.seeds)  # the defaults were chosen on lower ones
         rate, goals, alone = hindsight(task, seeds)
         cohorts, means, apart = [], [], []
         for seed, goal in zip(seeds, goals, strict=True):
@@ -106,7 +106,7 @@ def main() -> None:
             apart.append(min(epochs_of(task.alone(seed, learning_rate=r, stop_at=goal)) for r in rates))
         together = [epochs_of(cohort.best_estimator_) for cohort in cohorts]
         work = np.median([cohort.epochs_.sum() for cohort in cohorts])
-        name = task.name + " (tuned on)" * (task.name in FOR_TUNING)
+        name = task.name + " (tuned on)" * (task.name in FOR_TUNING or not task.validation)
         ratio = f"{np.median(together) / np.median(alone):.2f}"
         row(name, rate, summary(alone), summary(together), ratio, f"{work:,.0f}", summary(means), summary(apart))
 

@@ -1,0 +1,107 @@
+"""What cooperation costs, and timed eras beside epoch eras when one of two ranks is four times slower.
+
+Run it on Linux as: mpiexec -n 2 python benchmarks/cooperation_eras.py
+Each rank keeps to a core of its own, and three busy programs share the slow rank's.
+"""
+
+import argparse
+import logging
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import tables
+from cooperation import paper_net
+from timing import heading, row
+
+import conbrio as cb
+
+
+@contextmanager
+def slowed(is_slow: bool) -> Iterator[None]:
+    hogs = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(3 * is_slow)]
+    try:
+        yield
+    finally:
+        for hog in hogs:
+            hog.kill()
+
+
+def overhead(table: tables.Table) -> None:
+    heading(f"Four learners on {table.name}, one thread, 200 epochs", "Seconds", "Added to the learners' own time")
+    for solver, hidden in ("auto", "auto"), ("online", 32), ("sgd", 32):
+        net = cb.MLPClassifier(hidden, solver=solver, epochs=200, standardize=True, threads=1, random_state=0)
+        cohorts = [cb.Cooperative(net).fit(table.X, table.y) for _ in range(4)][1:]
+        added = np.median([1 / cohort.busy_share_ - 1 for cohort in cohorts])
+        row(
+            f"{solver}, {cohorts[0].best_estimator_.sizes_[1:-1]}",
+            f"{cohorts[0].best_estimator_.seconds_:.2f}",
+            f"{added:.1%}",
+        )
+
+
+def unequal_ranks(table: tables.Table, team: cb.Team, seeds: int) -> None:
+    net = cb.MLPClassifier(128, solver="online", epochs=2000, stop_at="learned", standardize=True, threads=1)
+    results: dict[str, list] = {"20 epochs": [], "0.2 seconds": []}
+    with slowed(team.rank == 1):
+        for seed in range(seeds):
+            for era, settings in zip(results, ({"era": 20}, {"era_seconds": 0.2}), strict=True):
+                cohort, started = cb.Cooperative(net.set_params(random_state=seed), learners=2, **settings), time.time()
+                cohort.fit(table.X, table.y, team=team)
+                results[era].append(
+                    [time.time() - started, cohort.winner_ is not None, *team.collect(cohort.busy_share_)]
+                )
+    if team.is_lead:
+        heading(f"Era, learning every row of {table.name}", "Solved", "Seconds", "Fast rank busy", "Slow rank busy")
+        for era, runs in results.items():
+            seconds, _, *busy = np.median(runs, axis=0)
+            row(era, f"{sum(run[1] for run in runs)} of {seeds}", f"{seconds:.1f}", *(f"{share:.0%}" for share in busy))
+
+
+def figure_4(team: cb.Team, seeds: int) -> None:
+    """The paper's eras of 400 ms held some tens of epochs. Here a millisecond holds about a hundred."""
+    pairs, (X, y) = [(0.05, 0.35), (0.15, 0.35), (0.25, 0.35), (0.05, 0.5)], cb.spirals(40, scaled=True)
+    if team.is_lead:
+        heading("Eras of 20 ms to learn the spirals", *(f"{low}, {high}" for low, high in pairs))
+    for title, slow in (
+        ("Both slow", (0, 1)),
+        ("The higher rate on the fast rank", (0,)),
+        ("The lower rate on it", (1,)),
+    ):
+        cells = []
+        with slowed(team.rank in slow):
+            for rates in pairs:
+                nets = (paper_net(5).set_params(random_state=seed) for seed in range(seeds))
+                cohorts = [
+                    cb.Cooperative(n, learning_rates=rates, era_seconds=0.02, combine="mean").fit(X, y, team=team)
+                    for n in nets
+                ]
+                cells.append(np.median([np.inf if c.winner_ is None else len(c.rates_) for c in cohorts]))
+        if team.is_lead:
+            row(title, *(f"{eras:g}" for eras in cells))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tables", type=Path, help="a folder with the public tables, for thyroid; otherwise digits")
+    parser.add_argument("--seeds", type=int, default=5)
+    options, team = parser.parse_args(), cb.Team.world()
+    logging.disable(logging.WARNING)
+    os.sched_setaffinity(0, [sorted(os.sched_getaffinity(0))[team.rank]])
+    table = next(
+        t
+        for t in (tables.public(options.tables) if options.tables else tables.built_in())
+        if t.name in ("thyroid", "8 x 8 digits")
+    )
+    team.on_lead(lambda: overhead(table))
+    unequal_ranks(table, team, options.seeds)
+    figure_4(team, 20)
+
+
+if __name__ == "__main__":
+    main()
