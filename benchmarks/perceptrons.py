@@ -26,31 +26,33 @@ def name(sizes: tuple[int, ...]) -> str:
     return "-".join(map(str, sizes))
 
 
-def online_case(sizes: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, cb.MLPRegressor]:
-    random, epochs = np.random.default_rng(0), 100 if sizes[0] < 50 else 1
+def online_case(sizes: tuple[int, ...], **settings: object) -> tuple[np.ndarray, np.ndarray, cb.MLPRegressor]:
+    random = np.random.default_rng(0)
     X, Y = random.random((1000, sizes[0])) - 0.5, random.random((1000, sizes[-1]))
-    return X, Y, cb.MLPRegressor(sizes[1:-1], solver="online", epochs=epochs, learning_rate=0.05, **AS_IN_THE_PAPERS)
+    return X, Y, cb.MLPRegressor(sizes[1:-1], solver="online", learning_rate=0.05, **AS_IN_THE_PAPERS, **settings)
 
 
 def online(rounds: int) -> None:
-    heading("On-line, 1,000 patterns", "Epochs", "MCUPS", "Against FANN", "On one thread", "All threads against one")
+    """FANN runs one epoch, which stands for each of ten."""
+    heading("On-line", "MCUPS", "Against FANN", "On one thread", "All threads against one", "A fit of one epoch")
     for sizes in (*MUSIC, *OTHERS):
-        X, Y, net = online_case(sizes)
-        single = online_case(sizes)[2].set_params(threads=1)
-        programs = {"all": partial(net.fit, X, Y), "one": partial(single.fit, X, Y)}
-        times = take_turns(programs | {"FANN": rivals.in_fann(X, Y, sizes[1:-1], "online", net.epochs)}, rounds, 0.02)
-        mcups = len(net.weights_) * len(X) * net.epochs / np.median(times["all"]) / 1e6
-        ratios = ratio(times, "all", ["FANN"]), ratio(times, "one", ["FANN"]), ratio(times, "all", ["one"])
-        row(name(sizes), net.epochs, f"{mcups:,.0f}", *(f"{value:.3g}" for value, _ in ratios))
+        X, Y, _ = online_case(sizes)
+        settings = {"all": {"epochs": 10}, "one": {"epochs": 10, "threads": 1}, "short": {"epochs": 1}}
+        nets = {key: online_case(sizes, **own)[2] for key, own in settings.items()}
+        programs = {key: partial(net.fit, X, Y) for key, net in nets.items()}
+        times = take_turns(programs | {"FANN": rivals.in_fann(X, Y, sizes[1:-1], "online", 1)}, rounds, 0)
+        times["all"], times["one"] = times["all"] / 10, times["one"] / 10
+        pairs = ("all", "FANN"), ("one", "FANN"), ("all", "one"), ("short", "FANN")
+        mcups = len(nets["all"].weights_) * len(X) / np.median(times["all"]) / 1e6
+        row(name(sizes), f"{mcups:,.0f}", *(f"{ratio(times, ours, [rival])[0]:.3g}" for ours, rival in pairs))
 
 
 def crowded(rounds: int) -> None:
-    X, Y, net = online_case(MUSIC[0])
-    single = online_case(MUSIC[0])[2].set_params(threads=1)
+    X, Y, net = online_case(MUSIC[0], epochs=5)
+    single = online_case(MUSIC[0], epochs=5, threads=1)[2]
     hogs = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(available_threads())]
     try:
         programs = {"all": partial(net.fit, X, Y), "one": partial(single.fit, X, Y)}
-        net.epochs = single.epochs = 5
         times = take_turns(programs, rounds)
         print(f"\nWith every core busy, all threads against one: {ratio(times, 'all', ['one'])[0]:.2f}")
     finally:

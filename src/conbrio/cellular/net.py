@@ -4,7 +4,6 @@ Each rank holds a strip of rows. Between passes only the overlapping rims travel
 """
 
 import math
-import os
 from functools import lru_cache, partial
 from threading import get_ident
 from typing import NamedTuple
@@ -52,7 +51,7 @@ class Net:
     def __init__(self, template: Template, shape: tuple[int, ...], solver: Solver, cut: Cut) -> None:
         (height, width), (stages, tolerance, threads, team) = shape, solver
         self.template, self.shape, self._team = template, shape, team
-        self._crew, self._alone = _crew(threads, os.getpid()), _crew(1, os.getpid())
+        self._crew, self._alone = Crew(threads), Crew(1)
         A = _trimmed(template.A).astype(np.float32)
         self._rule = Rule(A, template.dt, stages, tolerance * template.dt)
         self._lost = stages * (len(A) // 2)  # cells of margin that a step eats
@@ -178,12 +177,6 @@ class Net:
 
 def _pieces(cells: Floats) -> list[Floats]:
     return [cells[rows] for rows in pieces(len(cells), 32 * cells.shape[1])]  # each fits in the cache
-
-
-@lru_cache(4)
-def _crew(size: int, process: int) -> Crew:
-    """A small image takes about as long as starting a thread does. A forked process needs threads of its own."""
-    return Crew(size)
 
 
 @lru_cache(4)

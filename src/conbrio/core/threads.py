@@ -10,13 +10,15 @@ the one task in its hands. The threads are Python's, which makes this safe after
 
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, cached_property
+from contextlib import contextmanager
+from functools import cache
 from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
+import threadpoolctl
 from llvmlite import ir
 from numba.core import cgutils, extending, imputils, types
 
@@ -25,9 +27,11 @@ from conbrio.core.compilation import inline_methods
 from conbrio.core.lanes import INT32, Definition, Value, address, call, instruction
 from conbrio.core.memory import Array
 
-# Columns of a worker's row on the board. The first is shared and has cache lines to itself; the others are private.
-NEXT, FIRST, END, VICTIM, FINISHED, COLUMNS = 0, 16, 17, 18, 19, 48
+# Columns of a worker's row on the board. The first two are shared and have cache lines to themselves.
+NEXT, DONE, FIRST, END, VICTIM, FINISHED, COLUMNS = 0, 16, 32, 33, 34, 35, 64
+MOST_THREADS = 4096
 SPINS = 4000  # about 0.1 ms, longer than a task takes
+PATIENCE = 64  # spins, before a look at another's only task, which costs both of them a cache miss
 
 
 def available_threads(processes: int = 1) -> int:
@@ -37,7 +41,19 @@ def available_threads(processes: int = 1) -> int:
 
 
 def thread_count(asked: int | None, processes: int = 1) -> int:
-    return available_threads(processes) if asked is None else settings.whole("threads", asked, most=4096)
+    return available_threads(processes) if asked is None else settings.whole("threads", asked, most=MOST_THREADS)
+
+
+@contextmanager
+def blas_threads(most: int) -> Iterator[None]:
+    """NumPy's own threads spin on after a product, on the cores that other ranks and our threads need."""
+    with _blas().limit(limits=most):
+        yield
+
+
+@cache
+def _blas() -> Any:
+    return threadpoolctl.ThreadpoolController().select(user_api="blas")
 
 
 @cache
@@ -50,50 +66,56 @@ def _cores() -> int:
 class Worker(NamedTuple):
     """Tasks are numbered on from stage to stage, so no counter is ever reset and a late worker just catches up."""
 
-    board: Array  # a row for each worker, and a last one that counts finished tasks
+    board: Array  # a row for each worker
     number: int
 
     def share(self, tasks: int) -> Iterable[int]:
         """This worker's part of `range(tasks)`. The loop ends when every task is done, whoever took it."""
         own = self.board[self.number]
-        own[FIRST], own[END], own[VICTIM], own[FINISHED] = own[END], own[END] + tasks, 0, 0
+        own[FIRST], own[END], own[VICTIM] = own[END], own[END] + tasks, 0
         tasks_taken: Iterable[int] = _claims(self)
         return tasks_taken
 
     def claim(self) -> int:
         """The next task to do, or -1 once the whole stage is done."""
-        board, own, size = self.board, self.board[self.number], len(self.board) - 1
+        board, own, size = self.board, self.board[self.number], len(self.board)
         first, tasks = own[FIRST], own[END] - own[FIRST]
         if size == 1:
-            own[FINISHED] += 1
-            return int(own[FINISHED] - 1 if own[FINISHED] <= tasks else -1)
+            own[VICTIM] += 1
+            return int(own[VICTIM] - 1 if own[VICTIM] <= tasks else -1)
         while own[VICTIM] < size:
             owner = (self.number + own[VICTIM]) % size
-            seen = _read(board, owner)
+            seen = _read(board, owner, NEXT)
             task = max(seen - first, tasks * owner // size)
             if task >= tasks * (owner + 1) // size:
                 own[VICTIM] += 1
-            elif _replace(board, owner, seen, first + task + 1):
+                if own[VICTIM] == 1 and tasks <= size and self.see_stage_end(PATIENCE):
+                    return -1
+            elif _replace(board, owner, NEXT, seen, first + task + 1):
                 own[FINISHED] += 1
                 return int(task)
-        _add(board, size, own[FINISHED])
-        spins = 0
-        while _read(board, size) < own[END]:
-            spins += 1
-            if spins < SPINS:
-                _pause()
-            else:
+        if not self.see_stage_end(SPINS):
+            while not self.see_stage_end(1):
                 _nap()
         return -1
+
+    def see_stage_end(self, spins: int) -> bool:
+        """Tell the others what this worker has finished, and wait a while for the rest."""
+        own = self.board[self.number]
+        _publish(self.board, self.number, DONE, own[FINISHED])
+        for _ in range(spins):
+            done = 0
+            for worker in range(len(self.board)):
+                done += _read(self.board, worker, DONE)
+            if done >= own[END]:
+                return True
+            _pause()
+        return False
 
 
 class Crew:
     def __init__(self, size: int) -> None:
         self.size = size
-
-    @cached_property
-    def _pool(self) -> ThreadPoolExecutor:
-        return ThreadPoolExecutor(self.size, "conbrio")
 
     def call(self, kernel: Callable[..., None], *arguments: Any) -> None:
         """`run` a kernel whose first argument is the worker."""
@@ -101,11 +123,17 @@ class Crew:
 
     def run(self, job: Callable[[Worker], None]) -> None:
         """Run `job` on the calling thread, with help from as many of the others as get a core in time."""
-        board = np.zeros((self.size + 1, COLUMNS), np.int64)
-        helpers = [self._pool.submit(job, Worker(board, number)) for number in range(1, self.size)]
+        board = np.zeros((self.size, COLUMNS), np.int64)
+        helpers = [_pool(os.getpid()).submit(job, Worker(board, number)) for number in range(1, self.size)]
         job(Worker(board, 0))
         for helper in helpers:
             helper.cancel()
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Threads are kept, since a small job takes no longer than starting one. A forked process needs its own."""
+    return ThreadPoolExecutor(MOST_THREADS, "conbrio")
 
 
 class _Claims(types.SimpleIteratorType):  # type: ignore[misc]
@@ -133,24 +161,27 @@ def _next_claim(context: Any, builder: Any, signature: Any, arguments: Any, resu
 
 
 def _counter(context: Any, builder: Any, signature: Any, arguments: Any) -> Value:
-    return address(context, builder, signature.args[0], arguments[0], [arguments[1], arguments[1].type(NEXT)])
+    return address(context, builder, signature.args[0], arguments[0], arguments[1:3])
 
 
 @instruction
-def _read(_: Any, board: Any, row: Any) -> Definition:
-    return types.int64(board, types.intp), lambda c, b, s, a: b.load_atomic(_counter(c, b, s, a), "acquire", 8)
+def _read(_: Any, board: Any, row: Any, column: Any) -> Definition:
+    signature = types.int64(board, types.intp, types.intp)
+    return signature, lambda c, b, s, a: b.load_atomic(_counter(c, b, s, a), "acquire", 8)
 
 
 @instruction
-def _add(_: Any, board: Any, row: Any, amount: Any) -> Definition:
-    signature = types.int64(board, types.intp, types.int64)
-    return signature, lambda c, b, s, a: b.atomic_rmw("add", _counter(c, b, s, a), a[2], "release")
+def _publish(_: Any, board: Any, row: Any, column: Any, value: Any) -> Definition:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store_atomic(arguments[3], _counter(context, builder, signature, arguments), "release", 8)
+
+    return types.none(board, types.intp, types.intp, types.int64), generate
 
 
 @instruction
-def _replace(_: Any, board: Any, row: Any, old: Any, new: Any) -> Definition:
-    signature = types.boolean(board, types.intp, types.int64, types.int64)
-    return signature, lambda c, b, s, a: b.extract_value(b.cmpxchg(_counter(c, b, s, a), *a[2:], "monotonic"), 1)
+def _replace(_: Any, board: Any, row: Any, column: Any, old: Any, new: Any) -> Definition:
+    signature = types.boolean(board, types.intp, types.intp, types.int64, types.int64)
+    return signature, lambda c, b, s, a: b.extract_value(b.cmpxchg(_counter(c, b, s, a), *a[3:], "monotonic"), 1)
 
 
 @instruction

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import expit, softmax, xlog1py, xlogy
 
 from conbrio.core.memory import Array, Floats
+from conbrio.core.threads import blas_threads
 from conbrio.dense.operations import LINEAR, LOGISTIC, RELU, SOFTMAX, TANH, Criterion, Examples
 from conbrio.perceptron.network import Network
 
@@ -45,6 +46,7 @@ class Differences:
     def __init__(self, inputs: Floats, loss: Loss) -> None:
         self._inputs, self._loss = np.ascontiguousarray(inputs.T, np.float64), loss
 
+    @blas_threads(1)
     def measure(self, network: Network, own: slice, slopes: Floats) -> float:
         """Fill in the `own` slice of the downhill `slopes`, and return the loss. Both are summed over the patterns."""
         layers = [

@@ -3,11 +3,13 @@
 import numpy as np
 
 from conbrio.core.memory import Floats
+from conbrio.core.threads import blas_threads
 
 SAMPLE = 400
 RIDGE = 0.01  # as a share of the inputs' mean variance
 
 
+@blas_threads(1)
 def noise(inputs: Floats, targets: Floats) -> float:
     """The share of the targets' variance that neither a plane nor the nearest neighbour explains, from 0 to 1.
 

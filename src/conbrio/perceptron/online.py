@@ -10,6 +10,7 @@ turn, computes, and posts:
 So weights never travel, and with one hidden layer there is one turn a pattern. Members are threads or ranks.
 """
 
+from collections.abc import Iterator
 from itertools import cycle
 from typing import Any, NamedTuple
 
@@ -35,6 +36,9 @@ EVEN, ODD, ERRORS, SPARE = range(4)
 
 class Run(NamedTuple):
     network: Network
+    # Each member's weights and velocities, laid out like the network's. It touches only its own parts. In one shared
+    # array, a core's prefetching would keep taking the ends of the output weights' rows from its neighbour.
+    values: Floats
     velocities: Floats
     examples: Examples
     members: int
@@ -51,7 +55,7 @@ def take_turn(run: Run, course: Course, turn: int, member: int, own: Floats, inb
             _take_errors(run, course, index - 1, layer, member, own, inbox)
         if layer > 0:
             rows, errors = _share(run, layer + 1, member), own[ERRORS, run.network.layout[layer + 1, PLACE] :]
-            backward(matrix(run.network, layer, run.network.values), rows, _whole(run, layer), errors, outbox)
+            backward(matrix(run.network, layer, run.values[member]), rows, _whole(run, layer), errors, outbox)
             return
     _take_inputs(run, course, index, layer, own, inbox)
     if depth > 0:
@@ -67,8 +71,8 @@ def take_turn(run: Run, course: Course, turn: int, member: int, own: Floats, inb
 def _go_up(run: Run, course: Course, index: int, layer: int, member: int, own: Floats, sums: Floats) -> None:
     network, layout = run.network, run.network.layout
     place, above, biases = layout[layer, PLACE], layout[layer + 1, PLACE], layout[layer, BIASES]
-    weights, velocities = matrix(network, layer, network.values), matrix(network, layer, run.velocities)
-    synapses = Synapses(weights, network.values[biases:], velocities, run.velocities[biases:])
+    weights, velocities = matrix(network, layer, run.values[member]), matrix(network, layer, run.velocities[member])
+    synapses = Synapses(weights, run.values[member, biases:], velocities, run.velocities[member, biases:])
     update = Update(
         index > 0, own[1 - index % 2, place:], own[ERRORS, above:], pace_at(course, course.step + index - 1)
     )
@@ -113,7 +117,7 @@ def _take_errors(run: Run, course: Course, index: int, layer: int, member: int, 
         )
         if depth == 0:
             return
-        backward(matrix(network, depth, network.values), outputs, rows, above, errors)
+        backward(matrix(network, depth, run.values[member]), outputs, rows, above, errors)
     steepen(network.kind, rows, own[index % 2, layout[layer + 1, PLACE] :], errors)
 
 
@@ -165,13 +169,14 @@ class Online:
     """Over a team each rank is one member. Alone, a member is a thread, and there are as many as pay."""
 
     def __init__(self, network: Network, examples: Examples, threads: int, team: Team) -> None:
-        self._team, network = team, network.padded(WIDTH)
+        self._team, self._compact, network = team, network, network.padded(WIDTH)
         layout, depth = network.layout, len(network.layout) - 2
         self._phases = max(1, 2 * depth - 1)
         members = (
             team.size if team.size > 1 else max(1, min(threads, len(network.values) // (self._phases * TURN_WORK)))
         )
-        self._run = Run(network, zeros(network.values.shape, np.float32), examples, members)
+        shape, self._own = (members, len(network.values)), [team.rank] if team.size > 1 else range(members)
+        self._run = Run(network, zeros(shape, np.float32), zeros(shape, np.float32), examples, members)
         self._vectors = zeros((members, 4, count_places(network)), np.float32)
         levels = layout[1:, STRIDE].tolist()
         shares = [-(-width // (WIDTH * members)) * WIDTH for width in levels[: max(0, depth - 1)]]
@@ -183,10 +188,10 @@ class Online:
         self._keeps_velocities = False
 
     def load(self, weights: Floats, memory: Floats) -> None:
-        self._run.network.pad(weights, self._run.network.values)
         self._keeps_velocities = len(memory) > 0
-        for velocities in memory:
-            self._run.network.pad(velocities, self._run.velocities)
+        for compact, values in zip((weights, *memory), (self._run.values, self._run.velocities), strict=False):
+            for whole, part in self._parts(compact, values):
+                part[...] = whole
 
     def train(self, course: Course) -> None:
         totals = zeros((self._run.members, len(course.totals), 8), np.float64)  # a cache line each
@@ -199,11 +204,12 @@ class Online:
         course.totals[...] = totals[self._team.rank, :, :2]
 
     def network(self) -> Network:
-        return self._run.network._replace(values=self._assembled(self._run.network.values))
+        if self._run.members == 1:
+            return self._run.network._replace(values=self._run.values[0])
+        return self._compact._replace(values=self._assembled(self._run.values))
 
     def memory(self) -> Floats:
-        velocities = [self._assembled(self._run.velocities)] if self._keeps_velocities else []
-        return np.array([self._run.network.compact(values) for values in velocities], np.float32)
+        return np.array([self._assembled(self._run.velocities)] if self._keeps_velocities else [], np.float32)
 
     def _train_together(self, course: Course, turns: int) -> None:
         run, rank, own = self._run, self._team.rank, self._vectors[self._team.rank]
@@ -217,15 +223,23 @@ class Online:
             inbox = block.wait()
 
     def _assembled(self, values: Floats) -> Floats:
-        """The whole array, from the parts that the ranks own."""
-        if self._team.size == 1:
-            return values
-        run, rank, whole = self._run, self._team.rank, np.zeros_like(values)
-        *hidden, (top, top_copy) = zip(run.network.layers(values), run.network.layers(whole), strict=True)
-        for level, (layer, copy) in enumerate(hidden, 1):
-            rows = slice(*_share(run, level, rank))
-            copy[0][rows], copy[1][rows] = layer[0][rows], layer[1][rows]
-        columns = slice(*_share(run, len(hidden), rank))
-        top_copy[0][:, columns], top_copy[1][:] = top[0][:, columns], top[1] * (rank == 0)
-        self._team.sum(whole)
-        return whole
+        compact = np.zeros_like(self._compact.values)
+        for whole, part in self._parts(compact, values):
+            whole[...] = part
+        self._team.sum(compact)
+        return compact
+
+    def _parts(self, compact: Floats, values: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """What this process's members own: views of `compact`, each with the same part of the members' `values`."""
+        run = self._run
+        for member in self._own:
+            *hidden, (top, own_top) = zip(
+                self._compact.layers(compact), run.network.layers(values[member]), strict=True
+            )
+            for level, (layer, own) in enumerate(hidden, 1):
+                rows = slice(*_share(run, level, member))
+                yield from ((whole[rows], part[rows]) for whole, part in zip(layer, own, strict=True))
+            columns = slice(*_share(run, len(hidden), member))
+            yield top[0][:, columns], own_top[0][:, columns]
+            if member == 0:
+                yield top[1], own_top[1]

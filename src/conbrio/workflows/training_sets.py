@@ -74,9 +74,15 @@ def read_training_set(source: Source, task: str | None, ignore: Sequence[str], k
     inputs.tell(data, source.path)
     if data.y is None:
         raise InputError(f"A perceptron needs something to predict. Give the labels of {source.path} with --labels.")
+    return of_dataset(data, task, source.path)
+
+
+def of_dataset(data: Dataset, task: str | None, source: object) -> TrainingSet:
+    """From numbers that have labels."""
+    assert data.y is not None
     training = _of_numbers(data, *_settled(data.y, task, "the outputs" if data.y.ndim > 1 else "the labels"))
     validation, test = (
-        from_numbers(part, training.expectation, f"the {name} part of {source.path}") if part else None
+        from_numbers(part, training.expectation, f"the {name} part of {source}") if part else None
         for name, part in (("validation", data.validation), ("test", data.test))
     )
     return replace(training, validation=validation, test=test if test and test.y is not None else None)

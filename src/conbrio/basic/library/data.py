@@ -65,7 +65,6 @@ class Data:
         if not isinstance(whole.preparation, TablePreparer):
             return replace(whole, raw=whole.raw[self.rows], X=whole.X[self.rows], y=whole.y[self.rows])
         raw, preparer = whole.raw.iloc[self.rows], whole.preparation.alike()
-        preparer.set_params(target=whole.preparation.target)
         return replace(whole, raw=raw, X=preparer.fit_transform(raw), y=whole.y[self.rows], preparation=preparer)
 
     def prepared(self) -> tuple[Array, Array | None, Expectation]:
@@ -103,16 +102,12 @@ class Data:
         return self.content.y is not None
 
     def _of_numbers(self, data: Dataset) -> TrainingSet:
-        from conbrio.workflows.examples import from_numbers
-        from conbrio.workflows.training_sets import _of_numbers, _settled
+        from conbrio.workflows.training_sets import of_dataset
 
         if data.y is None:
             raise InputError(f"A perceptron needs something to predict. Read {self.name} with labels.")
         if self._whole is None:
-            self._whole = _of_numbers(data, *_settled(data.y, self.task, "the targets"))
-            if data.validation:
-                part = from_numbers(data.validation, self._whole.expectation, f"the validation part of {self.name}")
-                self._whole = replace(self._whole, validation=part)
+            self._whole = of_dataset(data, self.task, self.name)
         return self._whole
 
     def __len__(self) -> int:
