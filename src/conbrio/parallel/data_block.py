@@ -36,6 +36,9 @@ class DataBlock:
     `produced` is next written: where they can, the two share memory.
     """
 
+    produced: Array
+    wanted: Array
+
     def __init__(
         self,
         team: Team,
@@ -47,6 +50,13 @@ class DataBlock:
         wrap: bool = False,
     ) -> None:
         length, *row = (settings.whole("A block's shape", size) for size in np.atleast_1d(np.array(shape, object)))
+        self._team, self._moving, self._bytes = team, False, 0
+        self._sums: list[tuple[Array, list[Array]]] = []
+        self._requests: list[Any] = []
+        self._partners: dict[int, int] = {}
+        if team.size == 1 and all(part is None or _rows(part, length) == range(length) for part in (produces, wants)):
+            self.produced = self.wanted = np.zeros((length, *row), dtype)  # planning would outlast a small job
+            return
         team.agree({"a block's shape": (length, *row), "its dtype": np.dtype(dtype).name, "its wrapping": wrap})
         own = team.share(length) if produces is None else produces, slice(length) if wants is None else wants
         parts = [(_rows(produced, length), _rows(wanted, length)) for produced, wanted in team.collect(own)]
@@ -61,12 +71,10 @@ class DataBlock:
         stretches = list(_stretches([overlap.wanted for _, overlap in incoming]))
         summing = any(len(sources) > 1 for _, sources in stretches)
 
-        self.wanted: Array = np.zeros((len(wanted), *row), dtype)
+        self.wanted = np.zeros((len(wanted), *row), dtype)
         inside = wanted.start <= produced.start and produced.stop <= wanted.stop and not summing
         offset = produced.start - wanted.start
-        self.produced: Array = (
-            self.wanted[offset:][: len(produced)] if inside else np.zeros((len(produced), *row), dtype)
-        )
+        self.produced = self.wanted[offset:][: len(produced)] if inside else np.zeros((len(produced), *row), dtype)
 
         arrivals = []  # for each of `incoming`, where its rows are once the messages are in
         for rank, overlap in incoming:
@@ -74,7 +82,6 @@ class DataBlock:
             arrivals.append(
                 self.produced[overlap.produced] if rank == team.rank else place.copy() if summing else place
             )
-        self._sums: list[tuple[Array, list[Array]]] = []
         for rows, sources in stretches:
             target, terms = self.wanted[rows], [arrivals[index][part] for index, part in sources]
             if not np.may_share_memory(target, terms[0]):
@@ -89,7 +96,6 @@ class DataBlock:
         self._partners = {
             id(request): rank for request, (_, rank) in zip(self._requests, receives + sends, strict=True)
         }
-        self._team, self._moving = team, False
         self._bytes = sum(array.nbytes for array, _ in sends)
         weakref.finalize(self, _free, self._requests)
 
