@@ -57,7 +57,7 @@ def main() -> None:
     parser.add_argument("--tables", type=Path, help="a folder with the public tables")
     parser.add_argument("--seeds", type=int, default=10)
     options = parser.parse_args()
-    seeds = range(100, 100 + options.seeds)  # the defaults were chosen on lower ones
+    seeds = range(200, 200 + options.seeds)  # the defaults were chosen on lower ones
     warnings.simplefilter("ignore")
     if options.tables:
         proben1(options.tables, seeds)

@@ -298,7 +298,7 @@ class Perceptron(BaseEstimator, Saveable, ABC):  # type: ignore[misc]
         some = examples.inputs[:: -(-len(examples.inputs) // 100)]
         length = float(np.square(some, dtype=np.float64).sum()) / len(some)
         is_needed = self.solver == "auto" and self.weight_cost == "auto" and rows < choices.PLENTY
-        noisiness = noise(examples.inputs, examples.targets) if is_needed else 0.0
+        noisiness = noise(examples.inputs, examples.targets, self._classifies) if is_needed else 0.0
         survey = Survey(rows, some.shape[1], examples.targets.shape[1], length, noisiness, self._classifies)
         return min(
             team.collect(choices.decide(self, survey, self.seed_)), key=lambda plan: plan.precision == "bfloat16"

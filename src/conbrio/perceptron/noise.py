@@ -10,7 +10,7 @@ RIDGE = 0.01  # as a share of the inputs' mean variance
 
 
 @blas_threads(1)
-def noise(inputs: Floats, targets: Floats) -> float:
+def noise(inputs: Floats, targets: Floats, classifies: bool) -> float:
     """The share of the targets' variance that neither a plane nor the nearest neighbour explains, from 0 to 1.
 
     It is less again where the neighbour does far better, since a net then needs the freedom to bend.
@@ -27,4 +27,6 @@ def noise(inputs: Floats, targets: Floats) -> float:
     inverse = np.linalg.inv(products + lengths.sum() + RIDGE * lengths.sum() / X.shape[1] * np.eye(len(rows)))
     by_plane = np.square(inverse @ Y / inverse.diagonal()[:, None]).sum()
     bend = min(1, 2 * by_neighbour / by_plane) if by_plane else 1
-    return float(min(by_neighbour, by_plane, variance) / variance * bend**2)
+    share = min(by_neighbour, by_plane, variance) / variance
+    # A few wrong labels draw the cross-entropy's weights out further than their share suggests.
+    return float((0.8 * share**0.5 if classifies else share) * bend**3)
