@@ -29,7 +29,7 @@ from conbrio.perceptron.lesson import Lesson, bound_loss
 from conbrio.perceptron.network import Network, count_values
 from conbrio.perceptron.noise import noise
 from conbrio.perceptron.patterns import Patterns, checked_inputs, largest_magnitude
-from conbrio.perceptron.scaling import FAINT, TAME, Scaling
+from conbrio.perceptron.scaling import Scaling, is_tame
 from conbrio.perceptron.state import Start, State, carried_on, initial_state, resumed
 from conbrio.perceptron.syllabus import Syllabus
 from conbrio.training import loop
@@ -196,14 +196,15 @@ class Perceptron(BaseEstimator, Saveable, ABC):  # type: ignore[misc]
         if rows <= choices.ONE_BATCH and choices.takes_one_batch(self, rows) and self.loss is None:
             patterns = patterns.merged()  # so a weight of 2 and a repeated row give the same bits
 
-        is_faint = (
-            np.ptp(inputs[:: -(-len(inputs) // 100)], axis=0).max() < FAINT and np.ptp(inputs, axis=0).max() < FAINT
+        standardizes = self.standardize
+        if standardizes == "auto":
+            is_table = self.solver == "auto" and inputs.shape[1] < MANY_COLUMNS
+            standardizes = not start and (is_table or not is_tame(inputs, peak))
+        starts_whole = len(start) > len(choices.hidden_sizes(self, rows, inputs.shape[1]))
+        self._keep_scalings(
+            Scaling.standard(patterns.inputs) if standardizes else Scaling.none(),
+            Scaling.none() if starts_whole else self._target_scaling(patterns.targets),
         )
-        is_worthwhile = peak > TAME or is_faint or (self.solver == "auto" and inputs.shape[1] < MANY_COLUMNS)
-        standardizes = is_worthwhile and not start if self.standardize == "auto" else self.standardize
-        is_whole = len(start) > 0 and len(start) > len(choices.hidden_sizes(self, rows, inputs.shape[1]))
-        for_targets = Scaling.none() if is_whole else self._target_scaling(patterns.targets)
-        self._keep_scalings(Scaling.standard(patterns.inputs) if standardizes else Scaling.none(), for_targets)
         lesson = self._lesson(patterns, held_out)
         plan = self._decide(lesson.training, len(patterns.inputs), team)
         return plan, initial_state(plan, lesson.criterion, team.neighbours, start), lesson
