@@ -6,13 +6,16 @@ from commands import conbrio, result
 from patterns import problem
 from ranks import check_on
 from sklearn.base import BaseEstimator, clone
+from sklearn.datasets import load_diabetes, load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 
 import conbrio as cb
 from conbrio.cooperation import eras
 from conbrio.cooperation.syllabus import Outcome, Standing
+from conbrio.parallel.team import Team
 from conbrio.perceptron.choices import SOLVERS
 from conbrio.training import loop
 
@@ -20,10 +23,10 @@ from conbrio.training import loop
 class Bowl(BaseEstimator):
     """Another gradient learner, through the same interface: steepest descent on the loss sum(curvature * w * w) / 2."""
 
-    epochs, steps, patience, work, has_goal = 40, 1, None, 1, False
+    steps, patience, work, has_goal = 1, None, 1, False
 
-    def __init__(self, curvature=(1.0, 0.1), rate=0.1, pause=0.0):
-        self.curvature, self.rate, self.pause = curvature, rate, pause
+    def __init__(self, curvature=(1.0, 0.1), rate=0.1, pause=0.0, epochs=40):
+        self.curvature, self.rate, self.pause, self.epochs = curvature, rate, pause, epochs
 
     def syllabus(self, *_, **__):
         self.standing = Standing(np.ones((1, len(self.curvature)), np.float32))
@@ -88,6 +91,39 @@ def test_a_learner_that_diverges_spoils_nothing(combine, wild):
     )
     assert np.isnan(mixed.losses_[0, 2])
     np.testing.assert_array_equal(mixed.losses_[:2, :2], sound.losses_[:2])
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_a_perceptron_that_diverged_starts_again_as_new(solver):
+    net = cb.MLPRegressor((5, 5), solver=solver, random_state=0)
+    X, y = load_diabetes(return_X_y=True)
+    syllabus = net.syllabus(X, y, None, validation=None, team=Team(), earlier=None, kept=False)
+    pupil = syllabus.pupil(0)
+
+    def era(rate):
+        pupil.begin(syllabus.standing.state, 0, rate)
+        pupil.train(20 * syllabus.steps)
+        return pupil.outcome().standing.state
+
+    first = era(0.001)
+    with pytest.raises(cb.DivergenceError):
+        era(1e12)
+    np.testing.assert_array_equal(era(0.001), first)
+
+
+def test_the_cohort_lowers_the_loss_with_its_weight_cost():
+    """With no hidden layer that loss has one minimum, which scikit-learn finds."""
+    X, y = load_wine(return_X_y=True)
+    X, y, cost = (X - X.mean(axis=0)) / X.std(axis=0), y == 0, 0.01
+    exact = LogisticRegression(C=1 / (cost * len(X)), tol=1e-8).fit(X, y)
+    cohort = cb.Cooperative(cb.MLPClassifier((), weight_cost=cost, epochs=200, random_state=0)).fit(X, y)
+    np.testing.assert_allclose(cohort.best_estimator_.coefs_[0].T, exact.coef_, atol=0.02)
+    np.testing.assert_allclose(cohort.predict_log_proba(X), exact.predict_log_proba(X), atol=0.1)
+
+
+def test_a_loss_that_is_never_finite_is_not_blamed_on_the_rates():
+    with pytest.raises(cb.DivergenceError, match="Check the loss"):
+        cb.Cooperative(cb.MLPRegressor(2, loss=lambda *_: np.nan)).fit(*cb.spirals(10))
 
 
 def test_fixed_rates_that_all_diverge_are_named():
@@ -180,8 +216,7 @@ def cooperate_on_ranks(team):
         same_run(clone(cohort).set_params(estimator__threads=3).fit(X, y), alone)
         same_run(cohort.fit(X, y, team=team), alone)
 
-    bowl = Bowl(rate=1e-5, pause=0.002 if team.rank else 0.1)
-    bowl.epochs = 300
+    bowl = Bowl(rate=1e-5, pause=0.002 if team.rank else 0.1, epochs=300)
     timed = cb.Cooperative(bowl, learners=team.size, era_seconds=0.2).fit(None, None, team=team)
     assert timed.epochs_[0, 0] < timed.epochs_[0, 1]
     assert timed.rates_[1].argmin() == 0  # the slow rank gets the lowest rate
@@ -196,6 +231,23 @@ def test_timed_eras_may_be_shorter_than_an_epoch(digits):
     net = cb.MLPClassifier(300, solver="online", epochs=8, early_stopping=True, random_state=0)
     fitted = cb.Cooperative(net, era_seconds=1e-4).fit(*digits).best_estimator_
     assert len(fitted.loss_curve_) == len(fitted.validation_loss_curve_) == 8
+
+
+def test_a_long_timed_era_ends_when_a_learner_meets_the_goal(monkeypatch):
+    monkeypatch.setattr(eras, "STRETCH_SECONDS", 0.02)
+    net = paper_net(epochs=10**7, threads=1)
+    cohort = cb.Cooperative(net, learning_rates=(1e-9, 1.0), era_seconds=600).fit(*cb.spirals(40, scaled=True))
+    assert (cohort.winner_, len(cohort.epochs_)) == (1, 1)
+    assert cohort.epochs_[0, 0] < 10**6
+
+
+def test_the_figures_take_a_cohort_as_they_take_its_result(tmp_path):
+    X, y = cb.letters()
+    model = make_pipeline(cb.UnitScaler(), cb.Cooperative(cb.MLPClassifier(epochs=5))).fit(X, y)
+    cb.report.write_report(model, tmp_path / "m.html", X, y)
+    assert "see Cooperation" in (tmp_path / "m.html").read_text()
+    assert len(cb.report.plot_learning_curves(model).axes[0].lines[0].get_xdata()) == 5
+    assert cb.report.plot_confusions(model, X, y).axes[0].images[0].get_array().sum() == 16
 
 
 def test_it_is_a_scikit_learn_estimator(digits, tmp_path):

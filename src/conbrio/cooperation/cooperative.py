@@ -124,7 +124,8 @@ class Cooperative(MetaEstimatorMixin, BaseEstimator, Saveable):  # type: ignore[
         """Raise now whatever `fit` would raise about the cohort's own settings."""
         if not hasattr(self.estimator, "syllabus"):
             raise InputError(
-                f"A {type(self.estimator).__name__} cannot cooperate. Use an MLPClassifier or MLPRegressor."
+                f"A {type(self.estimator).__name__} cannot cooperate. Use an MLPClassifier or MLPRegressor. "
+                "In a pipeline, wrap that step alone."
             )
         rates: tuple[float, ...] | str
         if isinstance(self.learning_rates, list | tuple | np.ndarray):
@@ -148,6 +149,10 @@ class Cooperative(MetaEstimatorMixin, BaseEstimator, Saveable):  # type: ignore[
     @available_if(_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Any:
         return self._result.predict_proba(X)
+
+    @available_if(_has("predict_log_proba"))  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Any) -> Any:
+        return self._result.predict_log_proba(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         return self._result.score(X, y, sample_weight)

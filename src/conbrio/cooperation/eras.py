@@ -31,6 +31,8 @@ T = TypeVar("T")
 
 THREAD_WORK = 1 << 21  # the multiplications that a learner must have in hand, to be worth a thread
 BLOWN_UP = 10  # times the first loss: a learner that ends an era above it has diverged
+# A long timed era is cut into stretches, to look for a winner and for signals. Ranks meet after each, so it lasts:
+STRETCH_SECONDS, STRETCH_STEPS = 1.0, 50  # whichever is longer
 MOST_FAILURES = 12  # eras in a row in which every learner diverged
 
 
@@ -63,6 +65,7 @@ class Cohort:
         loss = self._loss_now()
         self.history = history or History(loss, loss)
         self.busy_seconds = 0.0  # in the learners' own steps
+        self._step_seconds = 0.0  # on the slowest rank
         self._begin_era()
 
     @property
@@ -80,15 +83,33 @@ class Cohort:
 
     def advance(self, steps: int) -> tuple[int, float]:
         """The learners keep in step, so the first to meet the goal is known as soon as it does."""
-        before, started, seconds = self.epoch, clock(), self._settings.era_seconds
-        steps = self._steps_left if seconds else min(steps, self._steps_left)
-        train = partial(self._train_for, seconds / -(-len(self._pupils) // self._threads)) if seconds else self._train
-        self._each(partial(train, steps), range(len(self._own)), math.inf if seconds else steps / self._syllabus.steps)
-        self.busy_seconds += clock() - started
-        self._steps_left -= steps
-        if not self._steps_left or any(self._team.collect(any(pupil.has_met_goal for pupil in self._pupils))):
+        before, steps = self.epoch, min(steps, self._steps_left)
+        is_over = self._take_time() if self._settings.era_seconds else self._take_steps(steps)
+        if is_over or any(self._team.collect(any(pupil.has_met_goal for pupil in self._pupils))):
             self._end_era()
         return steps, self.epoch - before
+
+    def _take_steps(self, steps: int) -> bool:
+        """The result is whether the era is over."""
+        self._work(partial(self._train, steps), steps / self._syllabus.steps)
+        self._steps_left -= steps
+        return not self._steps_left
+
+    def _take_time(self) -> bool:
+        """Likewise. The learners on a thread share its time."""
+        stretches = math.ceil(self._seconds_left / max(STRETCH_SECONDS, STRETCH_STEPS * self._step_seconds))
+        seconds, before = self._seconds_left / stretches, max(self._taken, default=0)
+        spent = self._work(partial(self._train_for, seconds / -(-len(self._pupils) // self._threads)), math.inf)
+        self._step_seconds = max(self._team.collect(spent / max(1, max(self._taken, default=0) - before)))
+        self._seconds_left -= seconds
+        return stretches == 1
+
+    def _work(self, train: Callable[[int], None], epochs: float) -> float:
+        started = clock()
+        self._each(train, range(len(self._own)), epochs)
+        spent = clock() - started
+        self.busy_seconds += spent
+        return spent
 
     def _train(self, steps: int, index: int) -> None:
         pupil, goal = self._pupils[index], self._taken[index] + steps
@@ -98,12 +119,14 @@ class Cohort:
         except DivergenceError:
             self._diverged[index] = True
 
-    def _train_for(self, seconds: float, most: int, index: int) -> None:
-        """Each stretch aims at half the time that is left."""
-        started, steps = clock(), 1
+    def _train_for(self, seconds: float, index: int) -> None:
+        """Each run of steps aims at half the time that is left."""
+        started, before = clock(), self._taken[index]
+        most = self._steps_left - before
+        steps = min(1, most)
         while steps and not self._pupils[index].has_met_goal and not self._diverged[index]:
             self._train(steps, index)
-            spent, taken = clock() - started, self._taken[index]
+            spent, taken = clock() - started, self._taken[index] - before
             fitting = (seconds - spent) * taken / max(spent, 1e-9)
             steps = min(most - taken, 4 * taken, math.ceil(fitting / 2)) if fitting > max(0.5, taken / 200) else 0
 
@@ -111,6 +134,7 @@ class Cohort:
         s, self._rates = self._settings, self._next_rates()
         epochs = self._syllabus.epochs if s.era_seconds else s.era or self.history.automatic_era()
         self._steps_left = min(epochs, self._syllabus.epochs - self.epoch) * self._syllabus.steps
+        self._seconds_left = s.era_seconds or 0.0
         self._taken, self._diverged = [0] * len(self._own), [False] * len(self._own)
         for pupil, learner in zip(self._pupils, self._own, strict=False):
             pupil.begin(self.standing.state, self.epoch, float(self._rates[learner]))
@@ -211,7 +235,8 @@ class Cohort:
         is_hopeless = len(recent) == MOST_FAILURES and all(loss is None for era in recent for loss in era.losses)
         if is_hopeless or isinstance(self._settings.learning_rates, tuple):
             rates = listed([f"{rate:.2g}" for rate in self._rates])
-            raise DivergenceError(f"Every learner diverged, at the rates {rates}. Use lower ones, or scale the inputs.")
+            advice = "Check the loss and the data" if is_hopeless else "Use lower ones, or scale the inputs"
+            raise DivergenceError(f"Every learner diverged, at the rates {rates}. {advice}.")
 
     def _each(self, job: Callable[[Any], T], items: Sequence[Any], epochs: float) -> list[T]:
         """`epochs` is about the work of one job."""

@@ -42,7 +42,7 @@ class Pupil(Protocol):
     def outcome(self) -> Outcome: ...
 
     def loss(self, weights: Floats) -> float:
-        """Of any weights: on the validation data, or else on the training data."""
+        """Of any weights: on the validation data, or else the one that training lowers."""
 
 
 class Syllabus(Protocol):

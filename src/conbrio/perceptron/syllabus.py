@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from conbrio.parallel.team import Team
 from conbrio.perceptron.choices import Settings
 from conbrio.perceptron.learner import Learner
 from conbrio.perceptron.lesson import Gauge, Lesson
+from conbrio.perceptron.network import BIASES
 from conbrio.perceptron.state import State, initial_state, network_of
 from conbrio.perceptron.streams import Stream
 
@@ -23,7 +25,11 @@ class Pupil:
         self._network, self._is_rprop = network_of(plan, state.last_weights, lesson.criterion), plan.solver == "rprop"
         self._gauge = Gauge(lesson, lesson.validation or lesson.training, self._network, 1)
         blank = State(state.last_weights, state.memory)
-        self._learner = Learner(replace(plan, patience=plan.epochs + 1), blank, lesson, Hardware(device, 1), Team())
+        self._new_learner = partial(
+            Learner, replace(plan, patience=plan.epochs + 1), blank, lesson, Hardware(device, 1), Team()
+        )
+        self._learner, self._is_sound = self._new_learner(), True
+        self._cost = 0.0 if lesson.validation else plan.weight_cost
 
     @property
     def has_met_goal(self) -> bool:
@@ -31,13 +37,16 @@ class Pupil:
 
     def begin(self, state: Floats, epoch: int, rate: float) -> None:
         """RPROP's rate is its first step size, so it starts every era with no memory."""
+        if not self._is_sound:  # it diverged, which can leave NaN in a solver's padding
+            self._learner = self._new_learner()
+        self._is_sound = False
         self._learner.restart(state[0], np.zeros_like(state[1:]) if self._is_rprop else state[1:], epoch, rate)
 
     def train(self, steps: int) -> int:
         return self._learner.advance(steps)[0]
 
     def outcome(self) -> Outcome:
-        state = self._learner.state()
+        state, self._is_sound = self._learner.state(), True
         if state.epoch_rows:  # of a timed era; it counts as an epoch
             state.loss_curve = np.append(state.loss_curve, state.epoch_totals[0] / state.epoch_rows)
             if self._learner.validates:
@@ -45,7 +54,11 @@ class Pupil:
         return Outcome(_standing(state), self._learner.best_loss if state.best_epoch else math.inf)
 
     def loss(self, weights: Floats) -> float:
-        return self._gauge(self._network._replace(values=weights))[0]
+        """On the training data it includes the weight cost, or the cohort would undo what that is for."""
+        loss = self._gauge(self._network._replace(values=weights))[0]
+        if self._cost:
+            loss += self._cost / 2 * float(np.square(weights[: self._network.layout[0, BIASES]], dtype=float).sum())
+        return loss
 
 
 class Syllabus:

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
-from conbrio.cooperation.cooperative import by_era
+from conbrio.cooperation.cooperative import Cooperative, by_era
 from conbrio.core.errors import InputError
 from conbrio.report import mosaic
 from conbrio.workflows.models import named_steps
@@ -14,10 +16,18 @@ from conbrio.workflows.models import named_steps
 MOST_NAMED = 8
 
 
+def without_cohort(model: Any) -> Pipeline:
+    """The model's steps, with a `Cooperative` replaced by its result."""
+    *steps, (name, last) = named_steps(model)
+    if isinstance(last, Cooperative):
+        check_is_fitted(last)
+        last = last.best_estimator_
+    return Pipeline([*steps, (name, last)])
+
+
 def plot_cooperation(model: Any) -> Figure:
     """Each learner's loss and rate by era, from a `Cooperative` or from the model that one saved."""
-    last = named_steps(model)[-1][1]
-    net = getattr(last, "best_estimator_", last)
+    net = without_cohort(model)[-1]
     if not getattr(net, "cooperation_", {}).get("eras"):
         raise InputError("This model has had no era of cooperative learning, so there are no learners to plot.")
     losses, rates, combined = (by_era(net, name) for name in ("losses", "rates", "loss"))
@@ -35,6 +45,8 @@ def plot_cooperation(model: Any) -> Figure:
     for afresh in np.flatnonzero(np.diff(by_era(net, "attempt"))):
         above.axvline(eras[afresh] + 0.5, color="gray", linestyle=":")
     measured = "validation loss" if len(net.validation_loss_curve_) else "training loss"
+    if measured == "training loss" and getattr(net, "settings_", {}).get("weight_cost"):
+        measured += " + weight cost"
     above.set(ylabel=measured, yscale="log" if combined.min() > 0 else "linear")
     below.set(xlabel="era", ylabel="learning rate", yscale="log" if rates.min() > 0 else "linear")
     below.locator_params("x", integer=True)

@@ -16,7 +16,7 @@ from conbrio.core.files import PathLike, check_writable, whole_file
 from conbrio.core.memory import Floats
 from conbrio.core.phrases import listed
 from conbrio.report import figures, mosaic, perceptron
-from conbrio.report.cooperation import plot_cooperation
+from conbrio.report.cooperation import plot_cooperation, without_cohort
 from conbrio.workflows import readouts
 from conbrio.workflows.models import Parts, parts_of
 from conbrio.workflows.perceptron_parts import PerceptronParts
@@ -42,7 +42,7 @@ def write_report(
 ) -> None:
     """Write the page. A belief net reconstructs `X`; with `y`, the errors are those on it. A model keeps no data."""
     check_writable(path)
-    parts = parts_of(model)
+    parts = parts_of(without_cohort(model))
     if isinstance(parts, PerceptronParts):
         write_perceptron_page(parts, path, None if X is None else parts.inputs(X), y, title or "Perceptron", shape)
     else:
@@ -62,7 +62,13 @@ def write_perceptron_page(
     if (parts.scaler or shape) and (layout := mosaic.layout_of(parts, shape)):
         fields = figures.draw_fields(parts, layout, parts.net.coefs_[0].T)
         sections["Receptive fields"] = [_picture("The first units' weights, each on its own scale.", fields)]
-    if scores and parts.classes is None:
+    if scores and parts.task == "multi-label":
+        caption = (
+            f"On the {scores['rows']:,} {scores['on']} rows. A label is missed where a row has it and the net says no. "
+            "A false alarm is the reverse."
+        )
+        sections["Errors by label"] = [_picture(caption, perceptron.draw_label_errors(scores))]
+    if scores and parts.task == "regression":
         points = (np.asarray(y), parts.net.predict(X)) if scores["on"] == "given" else ()
         caption = f"On the {scores['rows']:,} {scores['on']} rows."
         sections["Residuals"] = [_picture(caption, perceptron.draw_residuals(scores, *points))]
@@ -126,6 +132,7 @@ def _write(
 ) -> None:
     confusions = figures.confusions(scores, parts.classes) if scores and parts.classes is not None else None
     templates = jinja2.Environment(loader=jinja2.PackageLoader("conbrio.report", "."), autoescape=True)
+    templates.filters["label_errors"] = perceptron.label_errors
     page = templates.get_template(template).render(
         title=title, parts=parts, scores=scores, sections=sections, confusions=confusions, version=conbrio.__version__
     )

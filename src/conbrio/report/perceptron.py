@@ -1,6 +1,6 @@
 """The figures that only a perceptron has."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import pyplot as plt
@@ -9,12 +9,27 @@ from matplotlib.figure import Figure
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
 from conbrio.report import mosaic
+from conbrio.report.cooperation import without_cohort
 from conbrio.workflows import scores
 from conbrio.workflows.examples import checked_targets
 from conbrio.workflows.models import parts_of
 from conbrio.workflows.perceptron_parts import PerceptronParts
 
-MOST_OUTPUTS, MOST_POINTS = 6, 5000
+MOST_OUTPUTS, MOST_LABELS, MOST_POINTS = 6, 30, 5000
+
+
+class LabelErrors(NamedTuple):
+    """Counts of rows, for one of several labels that a row may have."""
+
+    name: str
+    missed: int
+    false_alarms: int
+    guess: int
+    baseline: int  # the errors of always giving the guess
+
+    @property
+    def wrong(self) -> int:
+        return self.missed + self.false_alarms
 
 
 def draw_losses(parts: PerceptronParts) -> Figure:
@@ -37,8 +52,8 @@ def draw_losses(parts: PerceptronParts) -> Figure:
 
 def plot_residuals(model: Any, X: Any = None, y: Any = None) -> Figure:
     """A regressor's errors on `X` and `y`, beside the predictions; or else those that `conbrio train` measured."""
-    parts = parts_of(model)
-    if not isinstance(parts, PerceptronParts) or parts.classes is not None:
+    parts = parts_of(without_cohort(model))
+    if not isinstance(parts, PerceptronParts) or parts.task != "regression":
         raise InputError("Only an MLPRegressor has residuals. For a classifier, use plot_confusions.")
     if X is None:
         return draw_residuals(measured(parts))
@@ -54,6 +69,33 @@ def measured(parts: PerceptronParts, X: Any = None, y: Any = None) -> dict[str, 
     if X is not None or parts.scores is None:
         raise InputError("Give X and y. Only conbrio train stores test results in a model.")
     return parts.scores
+
+
+def label_errors(scored: dict[str, Any]) -> list[LabelErrors]:
+    """Between 0s and 1s, the lowest residual is a miss, the highest a false alarm, and a mean square an error rate."""
+    labels = []
+    for output in scored["outputs"]:
+        missed, *_, false_alarms = output["residuals"]["counts"]
+        baseline = round(scored["rows"] * output["baseline_rmse"] ** 2)
+        labels.append(LabelErrors(output["name"], missed, false_alarms, int(output["guess"]), baseline))
+    return labels
+
+
+def draw_label_errors(scored: dict[str, Any]) -> Figure:
+    labels = sorted(label_errors(scored), key=lambda label: -label.wrong)[:MOST_LABELS]
+    figure, axes = plt.subplots(figsize=(mosaic.WIDTH, 1.2 + 0.3 * len(labels)), layout="constrained")
+    places, missed = range(len(labels)), [label.missed for label in labels]
+    axes.barh(places, missed, 0.6, label="missed")
+    bars = axes.barh(places, [label.false_alarms for label in labels], 0.6, left=missed, label="false alarms")
+    axes.bar_label(bars, [f"{label.wrong:,}" for label in labels], padding=4)
+    axes.set_yticks(places, [mosaic.shortened(label.name) for label in labels], parse_math=False)
+    axes.set(xlabel="rows", xlim=(0, 1.1 * max(1, labels[0].wrong)), ylim=(len(labels) - 0.5, -0.5))
+    if len(labels) < len(scored["outputs"]):
+        axes.set_title(f"The {len(labels)} worst of {len(scored['outputs']):,} labels", loc="right")
+    axes.locator_params("x", integer=True)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
+    return figure
 
 
 def draw_residuals(scored: dict[str, Any], y: Array | None = None, predicted: Array | None = None) -> Figure:
