@@ -23,7 +23,7 @@ from conbrio.cooperation.rates import ladder
 TOY_RATES = 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10
 TABLE_RATES = 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1
 TOY_EPOCHS, TABLE_EPOCHS = 30_000, 200
-FOR_TUNING = "breast cancer", "8 x 8 digits", "Friedman's function"
+FOR_TUNING = "breast cancer", "8 x 8 digits", "Friedman's function", "building"
 
 
 class Task(NamedTuple):
@@ -56,7 +56,7 @@ def tasks(folder: Path | None) -> Iterator[Task]:
         yield Task(f"letters, {how}", paper_net(9), *cb.letters(scaled))
         yield Task(f"spirals, {how}", paper_net(5), *cb.spirals(40, scaled))
     for table in *tables.built_in(), *(tables.public(folder) if folder else ()):
-        if table.name in (*FOR_TUNING, "thyroid", "building", "wine as classes", "diabetes1"):
+        if table.name in (*FOR_TUNING, "thyroid", "wine as classes", "wine as a number", "diabetes1"):
             X, held_X, y, held_y = train_test_split(table.X, table.y, random_state=0)
             kind = cb.MLPClassifier if table.has_classes else cb.MLPRegressor
             net = kind(32, solver="sgd", epochs=TABLE_EPOCHS, standardize=True, threads=1)
@@ -96,7 +96,7 @@ def main() -> None:
     logging.disable(logging.WARNING)
     heading("Task", "Best rate", "Alone: solved, epochs", "Cooperating", "Ratio", "Work", "Plain mean", "Never meeting")
     for task in tasks(options.tables):
-        seeds = range(100, 100 + options.seeds)  # the defaults were chosen on lower ones
+        seeds = range(200, 200 + options.seeds)  # the defaults were chosen on lower ones
         rate, goals, alone = hindsight(task, seeds)
         cohorts, means, apart = [], [], []
         for seed, goal in zip(seeds, goals, strict=True):

@@ -23,7 +23,7 @@ from conbrio.training import loop
 class Bowl(BaseEstimator):
     """Another gradient learner, through the same interface: steepest descent on the loss sum(curvature * w * w) / 2."""
 
-    steps, patience, work, has_goal = 1, None, 1, False
+    steps, patience, work, goal = 1, None, 1, None
 
     def __init__(self, curvature=(1.0, 0.1), rate=0.1, pause=0.0, epochs=40):
         self.curvature, self.rate, self.pause, self.epochs = curvature, rate, pause, epochs
@@ -162,6 +162,13 @@ def test_the_learner_that_meets_the_goal_is_the_result(monkeypatch):
 def test_automatic_rates_solve_the_papers_tasks(task):
     for seed in range(3):
         assert cb.Cooperative(paper_net(hidden_layer_sizes=9, random_state=seed)).fit(*task).score(*task) == 1
+
+
+def test_separable_classes_do_not_drive_the_rates_up():
+    X, y = load_wine(return_X_y=True)
+    cohort = cb.Cooperative(cb.MLPClassifier(32, solver="adam", random_state=0)).fit(X[::2], y[::2])
+    assert cohort.rates_[-1].max() < 0.1
+    assert log_loss(y[1::2], cohort.predict_proba(X[1::2])) < 0.2
 
 
 def test_a_goal_out_of_reach_gives_the_best_attempt():

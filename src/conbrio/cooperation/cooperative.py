@@ -144,57 +144,57 @@ class Cooperative(MetaEstimatorMixin, BaseEstimator, Saveable):  # type: ignore[
         return Settings(learners, rates, era, seconds, settings.choice("combine", self.combine, list(COMBINERS)))
 
     def predict(self, X: Any) -> Any:
-        return self._result.predict(X)
+        return self.result().predict(X)
 
     @available_if(_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Any:
-        return self._result.predict_proba(X)
+        return self.result().predict_proba(X)
 
     @available_if(_has("predict_log_proba"))  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Any:
-        return self._result.predict_log_proba(X)
+        return self.result().predict_log_proba(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        return self._result.score(X, y, sample_weight)
+        return self.result().score(X, y, sample_weight)
 
     def to_step(self, name: str | None = None) -> Step:
-        step: Step = self._result.to_step(name)
+        step: Step = self.result().to_step(name)
         return step
 
     @property
     def rates_(self) -> Array:
-        return by_era(self._result, "rates")
+        return by_era(self.result(), "rates")
 
     @property
     def losses_(self) -> Array:
-        return by_era(self._result, "losses")
+        return by_era(self.result(), "losses")
 
     @property
     def epochs_(self) -> Array:
-        return by_era(self._result, "epochs")
+        return by_era(self.result(), "epochs")
 
     @property
     def n_epochs_(self) -> int:
-        return int(by_era(self._result, "epoch").max(initial=0))
+        return int(by_era(self.result(), "epoch").max(initial=0))
 
     @property
     def winner_(self) -> Any:
-        return self._result.cooperation_["winner"]
+        return self.result().cooperation_["winner"]
 
     @property
     def classes_(self) -> Any:
-        return self._result.classes_
+        return self.result().classes_
 
     @property
     def n_features_in_(self) -> Any:
-        return self._result.n_features_in_
+        return self.result().n_features_in_
 
     @property
     def feature_names_in_(self) -> Any:
-        return self._result.feature_names_in_
+        return self.result().feature_names_in_
 
-    @property
-    def _result(self) -> Any:
+    def result(self) -> Any:
+        """`best_estimator_`, or an error that says there is none yet."""
         check_is_fitted(self)
         return self.best_estimator_
 

@@ -33,6 +33,7 @@ THREAD_WORK = 1 << 21  # the multiplications that a learner must have in hand, t
 BLOWN_UP = 10  # times the first loss: a learner that ends an era above it has diverged
 # A long timed era is cut into stretches, to look for a winner and for signals. Ranks meet after each, so it lasts:
 STRETCH_SECONDS, STRETCH_STEPS = 1.0, 50  # whichever is longer
+NEGLIGIBLE = 0.005  # of the first loss
 MOST_FAILURES = 12  # eras in a row in which every learner diverged
 
 
@@ -143,6 +144,7 @@ class Cohort:
         s, last = self._settings, self.history.last
         if isinstance(s.learning_rates, tuple):
             return np.array(s.learning_rates)
+        last = None if self._is_overdone and s.learning_rates == "auto" else last
         rates = RULES[s.learning_rates](last, self._syllabus.rate, s.learners)
         if last and s.era_seconds:  # the paper finds that the higher rate belongs on the faster machine
             speeds = np.where(np.isfinite(last.ranked_losses), last.epochs, math.inf)
@@ -157,16 +159,21 @@ class Cohort:
         losses, steps = np.array([report.loss for report in reports]), [report.steps for report in reports]
         outcomes = {learner: report.outcome for learner, report in enumerate(reports) if report.outcome}
         winners = [learner for learner, outcome in outcomes.items() if outcome.standing.stopped]
-        history, before = self.history, self.history.loss
+        history, before, goal = self.history, self.history.loss, self._syllabus.goal
         if winners:
             history.winner = winner = min(winners, key=lambda learner: steps[learner])
             losses[np.arange(len(losses)) != winner] = math.inf  # how much further the others went hangs on timing
             self._follow(outcomes[winner], states[winner], losses[winner])
-            self.standing = replace(self.standing, stopped=True, best_weights=states[0, 0, :0], best_epoch=0)
         elif outcomes:
-            combined = COMBINERS[self._settings.combine](self.standing.state[0], states, losses, self._judge)
+            combined = COMBINERS["mean" if self._is_overdone else self._settings.combine](
+                self.standing.state[0], states, losses, self._judge
+            )
             self._follow(outcomes[int(losses.argmin())], *combined)
             self._keep_best(list(outcomes.values()))
+            if goal is not None and history.loss <= goal:  # which the best learner gets the credit for
+                history.winner = int(losses.argmin())
+        if history.winner is not None:
+            self.standing = replace(self.standing, stopped=True, best_weights=states[0, 0, :0], best_epoch=0)
         if not self._settings.era_seconds:
             steps = [steps[losses.argmin()] if outcomes else 0] * len(steps)
         known = [loss if math.isfinite(loss) else None for loss in losses.tolist()]
@@ -174,7 +181,7 @@ class Cohort:
         history.eras.append(Era(self.epoch, history.attempt, self._rates.tolist(), known, epochs, before, history.loss))
         if not outcomes:
             self._check_hope()
-        elif self._may_start_afresh and not self.finished and history.is_stuck(self._syllabus.epochs):
+        elif self._may_start_afresh and not self.finished and history.is_stuck(self._syllabus.epochs, goal or 0):
             history.attempt, history.first_era = history.attempt + 1, len(history.eras)
             self.standing.state = self._syllabus.afresh(history.attempt)
             history.loss = self._loss_now()
@@ -225,9 +232,14 @@ class Cohort:
         standing.stopped = patience is not None and self.epoch - standing.best_epoch >= patience
 
     @property
+    def _is_overdone(self) -> bool:
+        """Once the rows are learned, a greedy search would only make the weights grow, and the net over-confident."""
+        return self._syllabus.goal is None and 0 <= self.history.loss < NEGLIGIBLE * self.history.first_loss
+
+    @property
     def _may_start_afresh(self) -> bool:
         """With no goal, a loss that has settled is no sign of being stuck."""
-        return self._syllabus.has_goal and self._settings.learning_rates == "auto"
+        return self._syllabus.goal is not None and self._settings.learning_rates == "auto"
 
     def _check_hope(self) -> None:
         """An era in which all diverged is taken again, if the rates can fall."""

@@ -51,7 +51,7 @@ class Syllabus(Protocol):
     epochs: int  # the most to take
     steps: int  # in an epoch
     patience: int | None  # with early stopping, how many epochs may pass without a gain
-    has_goal: bool
+    goal: float | None  # the loss at which learners stop; minus infinity if their goal is something else
     work: int  # about the multiplications in an epoch
 
     def pupil(self, number: int) -> Pupil:

@@ -48,6 +48,8 @@ class Learner:
         threads = thread_count(hardware.threads, hardware.neighbours)
         watches_training = settings.stop_at == "learned" or (settings.stop_at is not None and not lesson.validation)
         self._on_training = Gauge(lesson, lesson.training, network, threads) if watches_training else None
+        # With dropout, an epoch's own totals say little about the whole net.
+        self._checks_every_epoch = watches_training and bool(settings.dropout or settings.input_dropout)
         self._on_validation = Gauge(lesson, lesson.validation, network, threads) if lesson.validation else None
         self._solver = _solver(settings, network, lesson, hardware, team)
         self._solver.load(state.last_weights, state.memory)
@@ -85,7 +87,7 @@ class Learner:
         state, started = self._state, clock()
         steps_before, patterns_before = state.n_steps, state.n_patterns
         epochs = 0 if state.epoch_rows else min(steps // self._steps, self._settings.epochs - self.epoch)
-        if epochs > 1 and not self._on_validation:
+        if epochs > 1 and not self._on_validation and not self._checks_every_epoch:
             self._take_epochs(min(epochs, max(1, MOST_ORDER // self._rows)))
         else:
             self._take_steps(steps)
@@ -155,7 +157,7 @@ class Learner:
                 state.best_weights, state.best_epoch, self.best_loss = self._weights(), self.epoch, loss
             state.stopped = s.early_stopping and self.epoch - state.best_epoch >= s.patience
             state.stopped |= isinstance(s.stop_at, float) and loss <= s.stop_at
-        if self._on_training and self._may_stop(totals[-1:])[0]:
+        if self._on_training and (self._checks_every_epoch or self._may_stop(totals[-1:])[0]):
             loss, misses = self._measure(self._on_training)
             state.stopped |= bool(self._may_stop(np.array([[loss * self._rows, misses]]))[0])
 

@@ -185,15 +185,18 @@ class Online:
             self._blocks = [DataBlock(team, (members, width)) for width in widths]
         else:
             self._crew, self._mail = Crew(members), zeros((2, members, blocks(max(widths)) * BLOCK), np.float32)
-        self._keeps_velocities = False
+        self._keeps_velocities = self._has_trained = False
 
     def load(self, weights: Floats, memory: Floats) -> None:
         self._keeps_velocities = len(memory) > 0
+        if self._has_trained:  # divergence leaves NaN in the padding too
+            self._run.values[self._own] = self._run.velocities[self._own] = self._vectors[:] = 0
         for compact, values in zip((weights, *memory), (self._run.values, self._run.velocities), strict=False):
             for whole, part in self._parts(compact, values):
                 part[...] = whole
 
     def train(self, course: Course) -> None:
+        self._has_trained = True
         totals = zeros((self._run.members, len(course.totals), 8), np.float64)  # a cache line each
         totals[..., :2] = course.totals
         own, turns = course._replace(totals=totals), (course.order.size + 1) * self._phases

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -25,10 +24,7 @@ class Pupil:
         self._network, self._is_rprop = network_of(plan, state.last_weights, lesson.criterion), plan.solver == "rprop"
         self._gauge = Gauge(lesson, lesson.validation or lesson.training, self._network, 1)
         blank = State(state.last_weights, state.memory)
-        self._new_learner = partial(
-            Learner, replace(plan, patience=plan.epochs + 1), blank, lesson, Hardware(device, 1), Team()
-        )
-        self._learner, self._is_sound = self._new_learner(), True
+        self._learner = Learner(replace(plan, patience=plan.epochs + 1), blank, lesson, Hardware(device, 1), Team())
         self._cost = 0.0 if lesson.validation else plan.weight_cost
 
     @property
@@ -37,16 +33,13 @@ class Pupil:
 
     def begin(self, state: Floats, epoch: int, rate: float) -> None:
         """RPROP's rate is its first step size, so it starts every era with no memory."""
-        if not self._is_sound:  # it diverged, which can leave NaN in a solver's padding
-            self._learner = self._new_learner()
-        self._is_sound = False
         self._learner.restart(state[0], np.zeros_like(state[1:]) if self._is_rprop else state[1:], epoch, rate)
 
     def train(self, steps: int) -> int:
         return self._learner.advance(steps)[0]
 
     def outcome(self) -> Outcome:
-        state, self._is_sound = self._learner.state(), True
+        state = self._learner.state()
         if state.epoch_rows:  # of a timed era; it counts as an epoch
             state.loss_curve = np.append(state.loss_curve, state.epoch_totals[0] / state.epoch_rows)
             if self._learner.validates:
@@ -69,7 +62,8 @@ class Syllabus:
         self._rows = len(lesson.training.inputs)
         self.standing, self.rate, self.epochs = _standing(state), plan.learning_rate, plan.epochs
         self.steps, self.work = -(-self._rows // plan.batch_size), 3 * self._rows * len(state.last_weights)
-        self.patience, self.has_goal = plan.patience if plan.early_stopping else None, plan.stop_at is not None
+        self.patience = plan.patience if plan.early_stopping else None
+        self.goal = -math.inf if isinstance(plan.stop_at, str) else plan.stop_at
 
     def pupil(self, number: int) -> Pupil:
         return Pupil(self._reseeded(Stream.LEARNERS, number), self._state, self._lesson, self._device)

@@ -5,10 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
 
-from conbrio.cooperation.cooperative import Cooperative, by_era
+from conbrio.cooperation.cooperative import by_era
 from conbrio.core.errors import InputError
 from conbrio.report import mosaic
 from conbrio.workflows.models import named_steps
@@ -16,18 +14,9 @@ from conbrio.workflows.models import named_steps
 MOST_NAMED = 8
 
 
-def without_cohort(model: Any) -> Pipeline:
-    """The model's steps, with a `Cooperative` replaced by its result."""
-    *steps, (name, last) = named_steps(model)
-    if isinstance(last, Cooperative):
-        check_is_fitted(last)
-        last = last.best_estimator_
-    return Pipeline([*steps, (name, last)])
-
-
 def plot_cooperation(model: Any) -> Figure:
     """Each learner's loss and rate by era, from a `Cooperative` or from the model that one saved."""
-    net = without_cohort(model)[-1]
+    net = named_steps(model)[-1][1]
     if not getattr(net, "cooperation_", {}).get("eras"):
         raise InputError("This model has had no era of cooperative learning, so there are no learners to plot.")
     losses, rates, combined = (by_era(net, name) for name in ("losses", "rates", "loss"))

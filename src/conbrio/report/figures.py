@@ -19,7 +19,6 @@ from conbrio.core.memory import Array, Floats
 from conbrio.core.pictures import ImageLayout
 from conbrio.core.random import Seed, settle_seed
 from conbrio.report import mosaic, perceptron
-from conbrio.report.cooperation import without_cohort
 from conbrio.workflows import readouts
 from conbrio.workflows.models import Parts, parts_of
 from conbrio.workflows.perceptron_parts import PerceptronParts
@@ -32,7 +31,7 @@ MOST_CLASSES = 40
 
 def plot_learning_curves(model: Any) -> Figure:
     """Each layer's reconstruction error and mean hidden activity, or a perceptron's losses, by epoch."""
-    if isinstance(parts := parts_of(without_cohort(model)), PerceptronParts):
+    if isinstance(parts := parts_of(model), PerceptronParts):
         return perceptron.draw_losses(parts)
     rbms = Parts.of(model).net.layers_
     curves = {
@@ -107,7 +106,7 @@ def plot_confusions(model: Any, X: Any = None, y: Any = None) -> Figure:
 
     Where a row may have several labels, it is each label's misses and false alarms.
     """
-    parts = parts_of(without_cohort(model))
+    parts = parts_of(model)
     if isinstance(parts, PerceptronParts) and parts.task == "regression":
         raise InputError("An MLPRegressor has no classes to confuse. Use plot_residuals.")
     if isinstance(parts, PerceptronParts) and parts.task == "multi-label":

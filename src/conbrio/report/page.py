@@ -16,7 +16,7 @@ from conbrio.core.files import PathLike, check_writable, whole_file
 from conbrio.core.memory import Floats
 from conbrio.core.phrases import listed
 from conbrio.report import figures, mosaic, perceptron
-from conbrio.report.cooperation import plot_cooperation, without_cohort
+from conbrio.report.cooperation import plot_cooperation
 from conbrio.workflows import readouts
 from conbrio.workflows.models import Parts, parts_of
 from conbrio.workflows.perceptron_parts import PerceptronParts
@@ -42,7 +42,7 @@ def write_report(
 ) -> None:
     """Write the page. A belief net reconstructs `X`; with `y`, the errors are those on it. A model keeps no data."""
     check_writable(path)
-    parts = parts_of(without_cohort(model))
+    parts = parts_of(model)
     if isinstance(parts, PerceptronParts):
         write_perceptron_page(parts, path, None if X is None else parts.inputs(X), y, title or "Perceptron", shape)
     else:

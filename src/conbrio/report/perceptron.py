@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
 from conbrio.report import mosaic
-from conbrio.report.cooperation import without_cohort
 from conbrio.workflows import scores
 from conbrio.workflows.examples import checked_targets
 from conbrio.workflows.models import parts_of
@@ -52,7 +51,7 @@ def draw_losses(parts: PerceptronParts) -> Figure:
 
 def plot_residuals(model: Any, X: Any = None, y: Any = None) -> Figure:
     """A regressor's errors on `X` and `y`, beside the predictions; or else those that `conbrio train` measured."""
-    parts = parts_of(without_cohort(model))
+    parts = parts_of(model)
     if not isinstance(parts, PerceptronParts) or parts.task != "regression":
         raise InputError("Only an MLPRegressor has residuals. For a classifier, use plot_confusions.")
     if X is None:

@@ -37,6 +37,7 @@ def fine_tune(
     """
     scaler, net, _ = parts = Parts.of(dbn)
     check_is_fitted(net)
+    settings = {name: value for name, value in settings.items() if (name, str(value)) != ("solver", "auto")}
     solver, inputs = settings.get("solver", "adam"), parts.inputs(X)
     recipe: dict[str, Any] = {}
     if max(parts.sizes[1:]) > WIDE and solver in MINI_BATCH:

@@ -9,6 +9,7 @@ from conbrio.belief.dbn import DBN
 from conbrio.belief.rbm import RBM
 from conbrio.belief.readout import LinearReadout
 from conbrio.boltzmann.learning.machine import BoltzmannMachine
+from conbrio.cooperation.cooperative import Cooperative
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike
 from conbrio.core.memory import Array, Floats
@@ -141,7 +142,10 @@ def save(model: Any, path: PathLike) -> None:
 
 
 def named_steps(model: Any) -> list[tuple[str, Any]]:
-    return list(model.steps) if isinstance(model, Pipeline) else [(type(model).__name__.lower(), model)]
+    """A cohort stands for its result."""
+    steps = list(model.steps) if isinstance(model, Pipeline) else [(None, model)]
+    steps = [(name, step.result() if isinstance(step, Cooperative) else step) for name, step in steps]
+    return [(name or type(step).__name__.lower(), step) for name, step in steps]
 
 
 def is_matlab(path: PathLike) -> bool:
