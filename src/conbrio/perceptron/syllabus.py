@@ -8,8 +8,9 @@ import numpy as np
 
 from conbrio.cooperation.syllabus import Outcome, Standing
 from conbrio.core import random
-from conbrio.core.memory import Floats
+from conbrio.core.memory import Floats, read_only
 from conbrio.dense.engines import Hardware
+from conbrio.dense.operations import Examples
 from conbrio.parallel.team import Team
 from conbrio.perceptron.choices import Settings
 from conbrio.perceptron.learner import Learner
@@ -18,11 +19,13 @@ from conbrio.perceptron.network import BIASES
 from conbrio.perceptron.state import State, initial_state, network_of
 from conbrio.perceptron.streams import Stream
 
+ENOUGH_ROWS = 2000
+
 
 class Pupil:
-    def __init__(self, plan: Settings, state: State, lesson: Lesson, device: str) -> None:
+    def __init__(self, plan: Settings, state: State, lesson: Lesson, judged: Examples, device: str) -> None:
         self._network, self._is_rprop = network_of(plan, state.last_weights, lesson.criterion), plan.solver == "rprop"
-        self._gauge = Gauge(lesson, lesson.validation or lesson.training, self._network, 1)
+        self._gauge = Gauge(lesson, judged, self._network, 1)
         blank = State(state.last_weights, state.memory)
         self._learner = Learner(replace(plan, patience=plan.epochs + 1), blank, lesson, Hardware(device, 1), Team())
         self._cost = 0.0 if lesson.validation else plan.weight_cost
@@ -59,14 +62,14 @@ class Syllabus:
         self, plan: Settings, state: State, lesson: Lesson, device: str, keep: Callable[[Settings, State], None]
     ) -> None:
         self._plan, self._state, self._lesson, self._device, self._keep = plan, state, lesson, device, keep
-        self._rows = len(lesson.training.inputs)
+        self._rows, self._judged = len(lesson.training.inputs), lesson.validation or _judged(plan, lesson.training)
         self.standing, self.rate, self.epochs = _standing(state), plan.learning_rate, plan.epochs
         self.steps, self.work = -(-self._rows // plan.batch_size), 3 * self._rows * len(state.last_weights)
         self.patience = plan.patience if plan.early_stopping else None
         self.goal = -math.inf if isinstance(plan.stop_at, str) else plan.stop_at
 
     def pupil(self, number: int) -> Pupil:
-        return Pupil(self._reseeded(Stream.LEARNERS, number), self._state, self._lesson, self._device)
+        return Pupil(self._reseeded(Stream.LEARNERS, number), self._state, self._lesson, self._judged, self._device)
 
     def afresh(self, attempt: int) -> Floats:
         return _standing(initial_state(self._reseeded(Stream.ATTEMPTS, attempt), self._lesson.criterion, 1)).state
@@ -84,6 +87,15 @@ class Syllabus:
 
     def _reseeded(self, stream: Stream, number: int) -> Settings:
         return replace(self._plan, seed=int(random.generator(self._plan.seed, stream, number).integers(2**31)))
+
+
+def _judged(plan: Settings, training: Examples) -> Examples:
+    """A quarter of many rows ranks the candidates as well as all do, unless their loss is itself the goal."""
+    rows = len(training.inputs)
+    if rows <= ENOUGH_ROWS or isinstance(plan.stop_at, float):
+        return training
+    chosen = random.generator(plan.seed, Stream.JUDGING).choice(rows, max(ENOUGH_ROWS, rows // 4), replace=False)
+    return Examples(*(read_only(array[np.sort(chosen)]) for array in training))
 
 
 def _standing(state: State) -> Standing:
