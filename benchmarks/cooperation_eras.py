@@ -46,21 +46,22 @@ def overhead(table: tables.Table) -> None:
 
 
 def unequal_ranks(table: tables.Table, team: cb.Team, seeds: int) -> None:
-    net = cb.MLPClassifier(128, solver="online", epochs=2000, stop_at="learned", standardize=True, threads=1)
-    results: dict[str, list] = {"20 epochs": [], "0.2 seconds": []}
-    with slowed(team.rank == 1):
-        for seed in range(seeds):
-            for era, settings in zip(results, ({"era": 20}, {"era_seconds": 0.2}), strict=True):
+    if team.is_lead:
+        heading(f"Learning every row of {table.name}", "Solved", "Seconds", "Fast rank busy", "Slow rank busy")
+    for title, hidden, settings in (
+        ("128 units, eras of 20 epochs", 128, {"era": 20}),
+        ("128 units, eras of 0.2 s", 128, {"era_seconds": 0.2}),
+        ("2,000 units, eras of 1 s", 2000, {"era_seconds": 1}),
+    ):
+        net, runs = cb.MLPClassifier(hidden, solver="online", epochs=2000, stop_at="learned", standardize=True), []
+        with slowed(team.rank == 1):
+            for seed in range(seeds):
                 cohort, started = cb.Cooperative(net.set_params(random_state=seed), learners=2, **settings), time.time()
                 cohort.fit(table.X, table.y, team=team)
-                results[era].append(
-                    [time.time() - started, cohort.winner_ is not None, *team.collect(cohort.busy_share_)]
-                )
-    if team.is_lead:
-        heading(f"Era, learning every row of {table.name}", "Solved", "Seconds", "Fast rank busy", "Slow rank busy")
-        for era, runs in results.items():
+                runs.append([time.time() - started, cohort.winner_ is not None, *team.collect(cohort.busy_share_)])
+        if team.is_lead:
             seconds, _, *busy = np.median(runs, axis=0)
-            row(era, f"{sum(run[1] for run in runs)} of {seeds}", f"{seconds:.1f}", *(f"{share:.0%}" for share in busy))
+            row(title, f"{sum(run[1] for run in runs)} of {seeds}", f"{seconds:.1f}", *(f"{each:.0%}" for each in busy))
 
 
 def paced(net: cb.MLPClassifier, seconds: float) -> cb.MLPClassifier:
