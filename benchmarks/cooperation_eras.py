@@ -51,7 +51,6 @@ def unequal_ranks(table: tables.Table, team: cb.Team, seeds: int) -> None:
     for title, hidden, settings in (
         ("128 units, eras of 20 epochs", 128, {"era": 20}),
         ("128 units, eras of 0.2 s", 128, {"era_seconds": 0.2}),
-        ("2,000 units, eras of 1 s", 2000, {"era_seconds": 1}),
     ):
         net, runs = cb.MLPClassifier(hidden, solver="online", epochs=2000, stop_at="learned", standardize=True), []
         with slowed(team.rank == 1):
