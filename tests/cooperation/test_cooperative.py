@@ -39,6 +39,10 @@ class Bowl(BaseEstimator):
         self.weights_ = standing.state[0]
 
 
+class DeepBowl(Bowl):
+    goal = 1e-9
+
+
 class Roller:
     has_met_goal = False
 
@@ -133,8 +137,8 @@ def test_fixed_rates_that_all_diverge_are_named():
 
 @pytest.mark.parametrize("first", [1e-8, 1e5])
 def test_automatic_rates_go_far_outside_their_first_range(first):
-    cohort = cb.Cooperative(Bowl(rate=first), era=1).fit(None, None)
-    assert np.nanmin(cohort.losses_) < 1e-9
+    cohort = cb.Cooperative(DeepBowl(rate=first), era=1).fit(None, None)
+    assert cohort.best_estimator_.cooperation_["loss"] <= DeepBowl.goal
     assert 0.05 < np.median(cohort.rates_[-1]) < 20
 
 

@@ -113,8 +113,8 @@ def test_it_stops_at_the_same_epoch_however_the_run_is_cut(solver, monkeypatch):
 
 def test_the_goal_is_measured_without_dropout(digits):
     X, y = (part[:500] for part in digits)
-    net = cb.MLPClassifier(32, solver="adam", dropout=0.5, input_dropout=0.2, stop_at=0.05, epochs=400, random_state=0)
-    assert 0.04 < log_loss(y, net.fit(X, y).predict_proba(X)) <= 0.05
+    net = cb.MLPClassifier(32, solver="adam", dropout=0.5, input_dropout=0.2, stop_at=0.15, epochs=400, random_state=0)
+    assert 0.13 < log_loss(y, net.fit(X, y).predict_proba(X)) <= 0.15
 
 
 def test_early_stopping_restores_the_best_weights():

@@ -144,8 +144,9 @@ class Cohort:
         s, last = self._settings, self.history.last
         if isinstance(s.learning_rates, tuple):
             return np.array(s.learning_rates)
-        last = None if self._is_overdone and s.learning_rates == "auto" else last
         rates = RULES[s.learning_rates](last, self._syllabus.rate, s.learners)
+        if last and self._is_overdone and s.learning_rates == "auto":
+            rates = np.minimum(rates, np.sort(last.rates))
         if last and s.era_seconds:  # the paper finds that the higher rate belongs on the faster machine
             speeds = np.where(np.isfinite(last.ranked_losses), last.epochs, math.inf)
             rates[np.argsort(speeds, kind="stable")] = rates.copy()
