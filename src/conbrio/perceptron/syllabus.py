@@ -95,7 +95,8 @@ def _judged(plan: Settings, training: Examples) -> Examples:
     if rows <= ENOUGH_ROWS or isinstance(plan.stop_at, float):
         return training
     chosen = random.generator(plan.seed, Stream.JUDGING).choice(rows, max(ENOUGH_ROWS, rows // 4), replace=False)
-    return Examples(*(read_only(array[np.sort(chosen)]) for array in training))
+    chosen.sort()
+    return Examples(*(read_only(array[chosen]) for array in training))
 
 
 def _standing(state: State) -> Standing:
