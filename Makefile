@@ -1,16 +1,22 @@
+# uv finds or fetches the Python that .python-version names. Where there is no uv, python3 installs one into .uv.
 PYTHON ?= python3
 VENV ?= .venv
+UV ?= $(or $(shell command -v uv),.uv/bin/uv)
 BIN = $(VENV)/bin
-INSTALL = $(BIN)/pip install --quiet --constraint constraints.txt --editable
+INSTALL = $(UV) pip install --quiet --python $(VENV) --constraint constraints.txt --editable
+PYTEST = $(BIN)/pytest -q --numprocesses 2 --dist worksteal
 DEVICE ?= cuda
 
-.PHONY: demo test test-gpu lint bench
+.PHONY: demo test test-all test-gpu lint bench
 
 demo: $(VENV)/.base
 	$(BIN)/conbrio demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -q --numprocesses 2 --dist worksteal
+	$(PYTEST) -m "not heavy"
+
+test-all: $(VENV)/.dev
+	$(PYTEST)
 
 # It installs nothing, for a GPU's machine has its own PyTorch. DEVICE=torch-cpu is a small dry run.
 test-gpu: export PYTHONPATH := $(CURDIR)/src$(if $(PYTHONPATH),:$(PYTHONPATH))
@@ -28,8 +34,12 @@ lint: $(VENV)/.dev
 bench: $(VENV)/.bench
 	$(BIN)/python benchmarks/headline.py $(if $(IMAGES),--images $(IMAGES)) $(if $(PROBLEMS),--problems $(PROBLEMS))
 
-$(VENV)/.base: pyproject.toml constraints.txt
-	$(PYTHON) -m venv $(VENV)
+.uv/bin/uv:
+	$(PYTHON) -m venv .uv
+	.uv/bin/pip install --quiet uv
+
+$(VENV)/.base: .python-version pyproject.toml constraints.txt | $(filter .uv/bin/uv,$(UV))
+	$(UV) venv --quiet --clear $(VENV)
 	$(INSTALL) .
 	touch $@
 

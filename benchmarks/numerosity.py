@@ -48,8 +48,8 @@ def main(*options: str) -> None:
         baselines = facts["pixels_weber_fraction"], facts["untrained_weber_fraction"]
         fractions = np.array([facts["weber_fraction"], facts["layer_weber_fractions"][0], *baselines], float)
         table.append([*fractions, facts["detectors"], facts["untrained_detectors"], seconds_to_draw(seed), seconds])
-        row(seed, *map(format, table[-1], FORMATS))
-    row("mean", *map(format, np.mean(table, axis=0), FORMATS))
+        row(seed, *map(format, table[-1], FORMATS, strict=True))
+    row("mean", *map(format, np.mean(table, axis=0), FORMATS, strict=True))
 
 
 if __name__ == "__main__":

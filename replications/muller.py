@@ -64,6 +64,6 @@ def measured(options: Options) -> None:
 
 if __name__ == "__main__":
     parser = command(__doc__)
-    parser.add_argument("--threads", type=count, default=os.cpu_count(), help="the most to measure")
+    parser.add_argument("--threads", type=count, default=os.process_cpu_count(), help="the most to measure")
     parser.add_argument("--rounds", type=count, default=7)
     run(parser, estimated=estimated, measured=measured)

@@ -1,5 +1,5 @@
-import gzip
 import struct
+from compression import bz2, gzip, lzma, zstd
 
 import numpy as np
 import pytest
@@ -13,8 +13,8 @@ def idx(array, code=0x08, letter="B"):
 
 
 @pytest.mark.parametrize("name", ["train-images-idx3-ubyte.gz", "train-images.idx3-ubyte", "digits"])
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
-def test_images_and_labels_whatever_the_name_says_of_gzip(write, images, name, pack):
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress, zstd.compress])
+def test_images_and_labels_whatever_the_name_says_of_compression(write, images, name, pack):
     data = read_data(write(name, pack(idx(images))), write("labels-idx1-ubyte", idx(np.arange(12) % 3)))
     np.testing.assert_array_equal(data.values, images.reshape(12, 20), strict=True)
     np.testing.assert_array_equal(data.X, (images.reshape(12, 20) / 255).astype("f4"), strict=True)

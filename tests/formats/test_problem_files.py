@@ -1,6 +1,6 @@
-import gzip
 import itertools
 import re
+from compression import gzip, lzma, zstd
 
 import dimod
 import networkx as nx
@@ -108,6 +108,8 @@ def test_a_dimacs_edge_given_twice_is_cut_once(saved):
         lambda text: text.replace("\n", "\r").encode("utf-16"),
         lambda text: ("# Größe\n" + text.replace(" ", "\t") + "\n \n").encode("cp1252"),
         lambda text: gzip.compress(text.rstrip().encode()),
+        lambda text: lzma.compress(text.encode()),
+        lambda text: zstd.compress(text.encode()),
     ],
 )
 def test_repeats_and_isolated_vertices_however_saved(saved, resave):

@@ -1,4 +1,4 @@
-import gzip
+from compression import bz2, gzip, lzma, zstd
 
 import numpy as np
 import pandas as pd
@@ -109,7 +109,7 @@ def test_faults_are_located(write, text, target, message):
         read_data(write("a.csv", text), target=target)
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress, zstd.compress])
 def test_the_limit_on_text(write, monkeypatch, pack):
     monkeypatch.setattr("conbrio.formats.text.MOST_BYTES", 1000)
     with pytest.raises(InputError, match=r"Save it as \.npy"):

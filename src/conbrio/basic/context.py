@@ -12,7 +12,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -22,8 +22,6 @@ from conbrio.basic.values import path_of, spell
 from conbrio.core import settings
 from conbrio.core.errors import ConbrioError, InputError
 from conbrio.parallel.team import Team
-
-T = TypeVar("T")
 
 JUMPS_BETWEEN_LOOKS = 256
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
@@ -75,12 +73,12 @@ class Context:
         chosen["random_state"] = chosen.pop("seed", chosen["random_state"])
         return chosen
 
-    def on_lead(self, work: Callable[[], T]) -> T:
+    def on_lead[T](self, work: Callable[[], T]) -> T:
         """Let the lead alone do `work`. All get its result, or its error."""
         self.heed_signals()
         return self.team.on_lead(work)
 
-    def on_each(self, work: Callable[[], T]) -> T:
+    def on_each[T](self, work: Callable[[], T]) -> T:
         """Do `work` on every rank. If any fails, as where one host lacks a file, all do."""
         self.heed_signals()
         try:
@@ -125,7 +123,7 @@ class Context:
         if not self._jumps % JUMPS_BETWEEN_LOOKS:
             self.heed_signals()
 
-    def ask(self, question: Callable[[], T]) -> T:
+    def ask[T](self, question: Callable[[], T]) -> T:
         """`on_lead`, for work that waits for a person, who may answer with Ctrl-C."""
 
         def wait() -> T:

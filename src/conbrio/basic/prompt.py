@@ -126,7 +126,7 @@ class Prompt:
     def _read(self, prompt: str) -> str:
         try:
             return input(prompt if self._typed else "")
-        except (EOFError, InterruptedError, KeyboardInterrupt):
+        except EOFError, InterruptedError, KeyboardInterrupt:
             if self._typed:
                 print()
             raise

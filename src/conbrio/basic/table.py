@@ -3,17 +3,16 @@
 import inspect
 import math
 import re
+from annotationlib import Format
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import import_module
 from numbers import Real
-from typing import Any, NamedTuple, TypeVar, overload
+from typing import Any, NamedTuple, overload
 
 from conbrio.basic.values import FALSE, TRUE, Handle, described, finite, with_article
 from conbrio.core.errors import InputError
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 LIBRARY = "maths", "strings", "program", "layers", "patterns", "data", "models", "annealing", "images", "results"
 NUMBER, WHOLE, TRUTH, STRING, ANY, NOTHING = "number", "whole number", "truth", "string", "value", "nothing"
@@ -22,7 +21,7 @@ NUMBERS = {NUMBER, WHOLE, TRUTH}
 REQUIRED = inspect.Parameter.empty
 SHORT_NAMES = {"random_state": "seed", "hidden_layer_sizes": "hidden", "n_hidden": "hidden"}  # the command line's
 
-_table: dict[str, "Builtin"] = {}
+_table: dict[str, Builtin] = {}
 
 
 class Parameter(NamedTuple):
@@ -107,10 +106,12 @@ class Builtin:
 
 
 @overload
-def builtin(function: F, /) -> F: ...
+def builtin[F: Callable[..., Any]](function: F, /) -> F: ...
 @overload
-def builtin(*, name: str | None = None, options: Callable[[], dict[str, Any]] | None = None) -> Callable[[F], F]: ...
-def builtin(
+def builtin[F: Callable[..., Any]](
+    *, name: str | None = None, options: Callable[[], dict[str, Any]] | None = None
+) -> Callable[[F], F]: ...
+def builtin[F: Callable[..., Any]](
     function: F | None = None, /, *, name: str | None = None, options: Callable[[], dict[str, Any]] | None = None
 ) -> F | Callable[[F], F]:
     """Let Neuro-Basic programs call a function. HELP shows its docstring.
@@ -121,7 +122,7 @@ def builtin(
     """
 
     def register(function: F) -> F:
-        signature = inspect.signature(function)
+        signature = inspect.signature(function, annotation_format=Format.STRING)
         given = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
         parameters = [Parameter(p.name, _kinds(p.annotation), p.default) for p in given]
         rest = next((mine for mine, p in zip(parameters, given, strict=True) if p.kind is p.VAR_POSITIONAL), None)
@@ -162,8 +163,7 @@ def _kinds(annotation: Any) -> tuple[str, ...]:
     """Classes are known by name, so that the library need not import them to describe itself."""
     if annotation is REQUIRED:
         return (ANY,)
-    text = annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
-    text = re.sub(r"Optional\[(.*)\]", r"\1", text)
+    text = re.sub(r"Optional\[(.*)\]", r"\1", annotation)
     names = [part.strip(" '").rpartition(".")[2] for part in re.sub(r"\[.*\]", "", text).split("|")]
     return tuple(_kind(name) for name in names if name != "None") or (NOTHING,)
 

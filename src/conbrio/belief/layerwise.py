@@ -8,7 +8,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,7 @@ ENOUGH_ROWS = 100  # to judge the data's spread by
 log = logging.getLogger(__name__)
 
 
-Paused: TypeAlias = dict[tuple[int, ...], Learner]  # kept between stages, with their memory and their graphs
+type Paused = dict[tuple[int, ...], Learner]  # kept between stages, with their memory and their graphs
 
 
 class Stage(NamedTuple):

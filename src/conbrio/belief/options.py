@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
 
 from conbrio.core import random
 from conbrio.training.automatic import Auto
 
-T = TypeVar("T")
-PerLayer: TypeAlias = T | Sequence[T]  # only a DBN takes a sequence
+type PerLayer[T] = T | Sequence[T]  # only a DBN takes a sequence
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -1,7 +1,5 @@
 """What a trained stack does with data: passes up and down, and generating."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

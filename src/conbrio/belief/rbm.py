@@ -108,7 +108,7 @@ class RBM(Stack, Likelihood, Options, _Learned):
         return rbm
 
     @property
-    def layers_(self) -> list["RBM"]:  # type: ignore[override]
+    def layers_(self) -> list[RBM]:  # type: ignore[override]
         """The RBM itself, so that code written for a `DBN` serves both."""
         if not hasattr(self, "components_"):
             raise AttributeError("layers_")
@@ -155,7 +155,7 @@ class RBM(Stack, Likelihood, Options, _Learned):
         )
         return [layer]
 
-    def _keep(self, frozen: list["RBM"], scaling: Scaling, plan: list[Settings], states: list[State]) -> None:
+    def _keep(self, frozen: list[RBM], scaling: Scaling, plan: list[Settings], states: list[State]) -> None:
         self.input_centre_, self.input_factor_ = scaling
         self.__dict__.update({f"{name}_": value for name, value in vars(states[0]).items()})
         self.settings_, self.n_features_in_ = asdict(plan[0]), states[0].components.shape[1]

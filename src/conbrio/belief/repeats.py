@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import psutil
 from sklearn.base import clone
@@ -12,8 +12,6 @@ from conbrio.belief.stack import Callback, Stack
 from conbrio.core import random, settings
 from conbrio.parallel.team import Team
 from conbrio.training.checkpoint import Checkpoint
-
-Net = TypeVar("Net", bound=Stack)
 
 MOST, MOST_TOGETHER = 10_000, 16
 
@@ -26,7 +24,7 @@ class Repeat(NamedTuple):
     callback: Callback | None = None
 
 
-def copies(net: Net, repeats: int) -> list[Net]:
+def copies[Net: Stack](net: Net, repeats: int) -> list[Net]:
     """Untrained copies, whose seeds count on from the net's. If it has none, each takes a fresh one."""
     first = None if net.random_state is None else random.settle_seed(net.random_state)
     numbers = range(settings.whole("repeats", repeats, most=MOST))

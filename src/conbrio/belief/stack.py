@@ -1,14 +1,12 @@
 """What the training of an RBM and of a deep belief net have in common: both are a stack, of one layer or of several."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -36,7 +34,7 @@ from conbrio.training.validation import check_width, undone_if_refused
 if TYPE_CHECKING:
     from conbrio.belief.rbm import RBM
 
-Callback: TypeAlias = Callable[[Any, int], object]
+type Callback = Callable[[Any, int], object]
 
 
 class Stack(Passes, Saveable, ABC):

@@ -76,11 +76,12 @@ def automatic_rate(settings: Settings, data: Floats) -> float:
     """
     rows = some_rows(data).astype(np.float64)
     mean = rows.mean(axis=0)
+    mean_length = float(mean @ mean)
     if settings.is_papers_rule:
-        return float(f"{PAPER_RATE * STABLE_NORM / max(mean @ mean, STABLE_NORM):.2g}")
+        return float(f"{PAPER_RATE * STABLE_NORM / max(mean_length, STABLE_NORM):.2g}")
     length = _largest_variance(rows - mean)
     if not settings.centered:  # a Gaussian unit's sum also feels the hidden units' mean, with no bound to it
-        length += mean @ mean + settings.n_hidden * (settings.units == "gaussian")
+        length += mean_length + settings.n_hidden * (settings.units == "gaussian")
     rate, stable_length = RATES[settings.units]
     share = stable_length / max(length, stable_length)
     if settings.rungs:  # a long run can afford to let its chains keep up

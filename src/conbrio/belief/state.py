@@ -103,7 +103,7 @@ class State:
         return len(self.error_curve)
 
     @classmethod
-    def at_rest(cls, parameters: Parameters, base_rates: Floats, settings: Settings) -> "State":
+    def at_rest(cls, parameters: Parameters, base_rates: Floats, settings: Settings) -> State:
         weights, visible, hidden = (np.zeros(array.shape, np.float32) for array in parameters)
         variances = np.ones_like(visible) if settings.units == "gaussian" else _nothing()
         return cls(*parameters, weights, visible, hidden, base_rates, variances)

@@ -33,7 +33,7 @@ class Sampler(NamedTuple):
     states: Units
 
     @classmethod
-    def of(cls, engine: Engine, rbm: Connection, kinds: Kinds, bases: Floats, n_hidden: int) -> "Sampler":
+    def of(cls, engine: Engine, rbm: Connection, kinds: Kinds, bases: Floats, n_hidden: int) -> Sampler:
         """`bases` are the visible biases at infinite temperature."""
         kind, flat = kinds.hidden.response, np.zeros((*bases.shape[:-1], n_hidden), np.float32)
         return cls(
@@ -57,7 +57,7 @@ class Ladder(NamedTuple):
     @classmethod
     def of(
         cls, engine: Engine, rbm: Connection, kinds: Kinds, bases: Floats, chains: Floats, variances: Buffer
-    ) -> "Ladder":
+    ) -> Ladder:
         *nets, rungs, count, n_hidden = chains.shape
         even, odd = (new_replica(engine, kinds, bases.shape[-1], n_hidden, variances) for _ in range(2))
         return cls(

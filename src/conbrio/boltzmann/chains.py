@@ -30,7 +30,7 @@ class Model(NamedTuple):
     connections: int  # of the whole network, of which the graph may be a part
 
     @classmethod
-    def of(cls, network: Network, coldest: float) -> "Model":
+    def of(cls, network: Network, coldest: float) -> Model:
         return cls(*to_integers(network, coldest), network.constant, len(network.weights))
 
     @property

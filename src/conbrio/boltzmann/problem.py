@@ -13,9 +13,9 @@ from conbrio.core import settings
 from conbrio.core.errors import InputError, as_input_errors
 from conbrio.core.memory import Array, check_fits, fingerprint
 
-Vartype = Literal["binary", "spin"]
-Sense = Literal["min", "max"]
-State = Array | dict[Hashable, int]
+type Vartype = Literal["binary", "spin"]
+type Sense = Literal["min", "max"]
+type State = Array | dict[Hashable, int]
 
 MOST_VARIABLES = 2**31 - 1
 LARGEST = 1e150  # so that no sum of coefficients overflows
@@ -141,7 +141,7 @@ class Problem:
             )
         if not ((rows == 1) | (rows == self.off)).all():
             raise InputError(f"The variables of this {self.vartype} problem are {self.off} or 1.")
-        return rows.astype(np.int8)
+        return np.array(rows, np.int8)
 
     def named(self, row: Array) -> State:
         """A state as a dict, if the variables have labels."""

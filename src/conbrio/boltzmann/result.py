@@ -7,7 +7,7 @@ from conbrio.boltzmann.network import sign_of
 from conbrio.boltzmann.problem import Problem, State
 from conbrio.core.memory import Array
 
-Ending = Literal["sweeps", "time limit", "goal", "settled", "interrupt"]
+type Ending = Literal["sweeps", "time limit", "goal", "settled", "interrupt"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,14 +36,14 @@ class Division:
     exact: bool
 
     @classmethod
-    def by_colours(cls, starts: Array, neighbours: Array, free: Array) -> "Division":
+    def by_colours(cls, starts: Array, neighbours: Array, free: Array) -> Division:
         colours = np.full(len(free), -1)
         _colour(starts, neighbours, free, colours, np.full(len(free) + 1, -1))
         units = np.flatnonzero(free)[np.argsort(colours[free], kind="stable")]
         return cls(units, np.r_[0, np.cumsum(np.bincount(colours[free]))], exact=True)
 
     @classmethod
-    def by_processors(cls, processors: int, free: Array) -> "Division":
+    def by_processors(cls, processors: int, free: Array) -> Division:
         units = np.flatnonzero(free)
         groups = min(processors, len(units))
         return cls(units, len(units) * np.arange(groups + 1) // max(1, groups), exact=False)

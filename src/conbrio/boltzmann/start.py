@@ -16,7 +16,7 @@ class Start(NamedTuple):
     given: Array | None  # rows of bool, taken in turn
 
     @classmethod
-    def of(cls, problem: Problem, clamped: Mapping[Hashable, int] | None, initial_states: object = None) -> "Start":
+    def of(cls, problem: Problem, clamped: Mapping[Hashable, int] | None, initial_states: object = None) -> Start:
         free, on = np.ones(problem.size, bool), np.zeros(problem.size, bool)
         if not isinstance(clamped, Mapping | None):
             raise InputError("clamped must be a dict from variables to their values.")

@@ -12,7 +12,7 @@ from conbrio.core.errors import InputError
 
 MOST_STEPS = 10**12
 
-Templates = str | Template | Sequence[str | Template]
+type Templates = str | Template | Sequence[str | Template]
 
 
 class Stage(NamedTuple):

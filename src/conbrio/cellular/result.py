@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from conbrio.core.memory import Floats
 
-Ending = Literal["settled", "time", "limit"]
+type Ending = Literal["settled", "time", "limit"]
 
 
 class Frame(NamedTuple):

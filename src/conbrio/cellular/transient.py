@@ -11,7 +11,7 @@ from conbrio.cellular.result import Ending
 FIRST_LOOK = 4  # steps; most templates with no feedback from neighbours are at rest by then
 FOLDINGS = 95  # of e, in which the least float32 outgrows the tolerance
 
-Advance = Callable[[Net, int], None]
+type Advance = Callable[[Net, int], None]
 
 
 class Outcome(NamedTuple):

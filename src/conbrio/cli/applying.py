@@ -1,7 +1,5 @@
 """The commands that put data through a model: evaluate, predict and transform."""
 
-from __future__ import annotations
-
 import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any

@@ -1,7 +1,5 @@
 """The command that runs a cellular net on an image, or on a folder of them."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Callable
 from functools import partial

@@ -1,7 +1,5 @@
 """A forecast in words: its table, its inputs and its verdict."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from conbrio.core.phrases import counted

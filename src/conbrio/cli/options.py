@@ -33,7 +33,7 @@ Json = Annotated[bool, Option("--json", help="Print the result as one JSON objec
 Quiet = Annotated[bool, Option("--quiet", "-q", callback=show_messages, help="Show no progress or messages.")]
 
 
-def source(data: Path, labels: Path | None, target: str | None, variable: str | None, *dialect: Any) -> "Source":
+def source(data: Path, labels: Path | None, target: str | None, variable: str | None, *dialect: Any) -> Source:
     """`dialect` is --sheet, --encoding and --decimal."""
     from conbrio.formats.reading import Source
     from conbrio.formats.text import Dialect

@@ -1,7 +1,5 @@
 """The command that says how many processors are worth using."""
 
-from __future__ import annotations
-
 import inspect
 import logging
 import re

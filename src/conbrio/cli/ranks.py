@@ -17,7 +17,7 @@ MOST_RANKS = 1024
 STARTED_BY_US = "CONBRIO_RANKS"
 
 
-def assemble(ranks: int | None, mpi: bool) -> "Team":
+def assemble(ranks: int | None, mpi: bool) -> Team:
     """The team that runs this command. With --ranks, the command is run again on each, and this process ends."""
     from conbrio.parallel import launch
     from conbrio.parallel.team import Team

@@ -1,7 +1,5 @@
 """The command that anneals a problem from a file."""
 
-from __future__ import annotations
-
 import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -32,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 def solve(
-    problem: Annotated[Path, Argument(metavar="PROBLEM", help="A QUBO, Ising, graph or TSPLIB file; may be gzipped.")],
+    problem: Annotated[Path, Argument(metavar="PROBLEM", help="A QUBO, Ising, graph or TSPLIB file; may be packed.")],
     format: Annotated[
         str | None, Option(metavar="NAME", help="maxcut, orlib, biqmac, qubo, coo, mtx, tsplib or dimacs.")
     ] = None,

@@ -11,8 +11,8 @@ import numpy as np
 
 from conbrio.core.memory import Array, Floats
 
-Candidate = Callable[[], Floats]  # makes its weights, so that only those being judged take memory
-Judge = Callable[[Sequence[Candidate]], Array]  # their losses
+type Candidate = Callable[[], Floats]  # makes its weights, so that only those being judged take memory
+type Judge = Callable[[Sequence[Candidate]], Array]  # their losses
 
 REACHES = 2, 4
 SHRINKS = 0.9, 0.97

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from conbrio.core.compilation import clock
 from conbrio.core.errors import DivergenceError
 from conbrio.core.memory import Array, Floats
 from conbrio.parallel.team import Team
-
-T = TypeVar("T")
 
 THREAD_WORK = 1 << 21  # the multiplications that a learner must have in hand, to be worth a thread
 BLOWN_UP = 10  # times the first loss: a learner that ends an era above it has diverged
@@ -141,7 +139,7 @@ class Learners:
         states[self._own[index]] = outcome.standing.state
         return Report(outcome._replace(standing=replace(outcome.standing, state=states[0, :0])), loss, steps)
 
-    def _each(self, job: Callable[[Any], T], items: Sequence[Any], epochs: float) -> list[T]:
+    def _each[T](self, job: Callable[[Any], T], items: Sequence[Any], epochs: float) -> list[T]:
         """`epochs` is about the work of one job."""
         is_shared = self._threads > 1 and epochs * self._syllabus.work >= THREAD_WORK
         return list(self._pool.map(job, items) if is_shared else map(job, items))

@@ -11,16 +11,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import caching, compiler, extending, serialize, types
 
 from conbrio.core.errors import ConbrioError
 from conbrio.core.files import make_folder, whole_file
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-Class = TypeVar("Class", bound=type)
 
 # Kernels never allocate, so they need no reference counts, over which threads would contend. Code that does count
 # references must not call them.
@@ -31,24 +28,24 @@ SEAL_BYTES = hashlib.sha256().digest_size
 log = logging.getLogger(__name__)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is compiled once a machine."""
     dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
     dispatcher._cache = _KernelCache(function)
     return cast(Function, dispatcher)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Let kernels call a function. Called from Python, it runs as written."""
     return cast(Function, extending.register_jitable(forceinline=True, **OPTIONS)(function))
 
 
-def inline_view(function: Function) -> Function:
+def inline_view[Function: Callable[..., Any]](function: Function) -> Function:
     """`inline`, for a function that returns a part of an array. With no reference counts, only a pasted copy may."""
     return cast(Function, numba.njit(inline="always")(function))
 
 
-def inline_methods(cls: Class) -> Class:
+def inline_methods[Class: type](cls: Class) -> Class:
     """Let kernels call the methods of a NamedTuple. Numba finds them by name alone, so no two classes may share one."""
 
     def register(method: Callable[..., Any]) -> None:

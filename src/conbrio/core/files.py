@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 from conbrio.core.errors import ConbrioError, InputError
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 DRAFT = ".conbrio-{}.part"
 ABANDONED_SECONDS = 24 * 3600  # untouched for so long, a draft belongs to no live run, here or on another host

@@ -6,15 +6,15 @@ scalar operand takes the lanes' type. The one promotion is that integer lanes me
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 from llvmlite import ir
 from numba.core import cgutils, extending, types
 from numba.core.typing import templates
 
-Lanes: TypeAlias = Any  # exists only inside kernels
-Value: TypeAlias = Any  # of LLVM, while code is generated
-Definition = tuple[Any, Callable[..., Value]]
+type Lanes = Any  # exists only inside kernels
+type Value = Any  # of LLVM, while code is generated
+type Definition = tuple[Any, Callable[..., Value]]
 
 INT32 = ir.IntType(32)
 

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from conbrio.core.errors import ConbrioError, InputError
 from conbrio.core.phrases import dimensions
 
-Array = NDArray[Any]
-Floats = NDArray[np.float32]
+type Array = NDArray[Any]
+type Floats = NDArray[np.float32]
 
 PIECE_VALUES = 1 << 22
 MAPPED_BYTES = 1 << 28  # from this size on, what is made from a mapped table is mapped too

@@ -15,7 +15,7 @@ from conbrio.core.compilation import inline
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Floats
 
-Seed = int | np.random.RandomState | None
+type Seed = int | np.random.RandomState | None
 
 
 def settle_seed(random_state: Seed) -> int:

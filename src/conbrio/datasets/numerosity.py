@@ -34,7 +34,7 @@ class Stimuli:
     def __len__(self) -> int:
         return len(self.numerosity)
 
-    def __getitem__(self, rows: Any) -> "Stimuli":
+    def __getitem__(self, rows: Any) -> Stimuli:
         rows = [rows] if isinstance(rows, int | np.integer) else rows
         return Stimuli(self.X[rows], self.numerosity[rows], self.area[rows], self.image)
 

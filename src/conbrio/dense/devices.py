@@ -10,7 +10,7 @@ import torch
 
 from conbrio.core.errors import InputError
 
-Work = Callable[[], None]
+type Work = Callable[[], None]
 
 
 def find_device(name: str) -> torch.device:

@@ -63,7 +63,7 @@ class Hardware(NamedTuple):
     def is_fused(self) -> bool:
         return self.device in FUSED_DEVICES
 
-    def for_job(self, steps: int, step_work: int, team: Team | None = None) -> "Hardware":
+    def for_job(self, steps: int, step_work: int, team: Team | None = None) -> Hardware:
         """Where to take so many steps, each of `step_work` rows times weights. Every member of the `team` calls this.
 
         Count the whole job, not what is left of it, so that a resumed run computes as an unbroken one does.

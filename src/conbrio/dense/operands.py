@@ -32,7 +32,7 @@ from conbrio.core.memory import Array, zeros
 BLOCK = 32
 HALF_ULP = 0x8000  # added to a float32's bits, it makes cutting them to bfloat16 round to nearest
 
-Ahead = tuple[tuple[int, int], ...]  # four stretches of memory that are needed next, each an address and a size
+type Ahead = tuple[tuple[int, int], ...]  # four stretches of memory that are needed next, each an address and a size
 
 
 class Units(NamedTuple):

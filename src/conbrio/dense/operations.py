@@ -7,13 +7,13 @@ tensor engine runs the same function as Python on a PyTorch device. Each engine 
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 from conbrio.core.memory import Array, Floats
 
-Buffer: TypeAlias = Any  # an array or a tensor, wherever the engine computes
-Units: TypeAlias = Any  # a layer's activities, one row for each pattern of a batch
-Link: TypeAlias = Any  # weights and biases as they are seen in one direction
+type Buffer = Any  # an array or a tensor, wherever the engine computes
+type Units = Any  # a layer's activities, one row for each pattern of a batch
+type Link = Any  # weights and biases as they are seen in one direction
 
 NO_SAMPLE = -1
 DIFFERENCE, SQUARED_DIFFERENCE, ACTIVITY = range(3)  # the rows of the tallies
@@ -73,7 +73,7 @@ class Family(NamedTuple):
     A unit's sum is beta times the RBM's, plus 1 - beta times its base. The upper layer's bases are 0.
     """
 
-    rbm: "Connection"
+    rbm: Connection
     lower_bases: Buffer
     upper_bases: Buffer
     upper_kind: int

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -18,7 +18,7 @@ from conbrio.dense.devices import Work
 from conbrio.dense.single_step import Parts, Step, rebuilt
 from conbrio.dense.tensors import Tensors
 
-Capture: TypeAlias = Callable[[Work], Work]
+type Capture = Callable[[Work], Work]
 
 LENGTH = 32  # the steps in a long graph. What is left over goes through a graph of one
 TOLERANCE = 0.05  # of what the steps change
@@ -150,7 +150,7 @@ class Replay:
         ]
         with self._undone():
             tried()
-            gaps = list(map(_distance, written, expected))
+            gaps = list(map(_distance, written, expected, strict=False))
         has_diverged = not all(tensor.isfinite().all() for tensor in expected)  # which the learner will report
         return has_diverged or all(gap <= most for gap, most in zip(gaps, allowed, strict=True))
 

@@ -64,7 +64,7 @@ class Parts:
     keys: list[tuple[int, int]]
 
     @classmethod
-    def of(cls, rule: Any, run: Any, rows: Tensor) -> "Parts":
+    def of(cls, rule: Any, run: Any, rows: Tensor) -> Parts:
         watched = rebuilt(run, lambda leaf: _Watched(leaf) if isinstance(leaf, float) else leaf)
         rule.py_func(_Idle(), watched, rows, 0)
         parts = cls(None, [], [], [])
@@ -126,7 +126,7 @@ class _Idle:
 
 
 def _noted(comparison: Any) -> Any:
-    def compare(self: "_Watched", *other: Any) -> Any:
+    def compare(self: _Watched, *other: Any) -> Any:
         for number in self, *other:
             if isinstance(number, _Watched):
                 number.steers = True

@@ -24,7 +24,7 @@ class HostTable:
     def __getitem__(self, index: tuple[Tensor, ...]) -> Tensor:
         return torch.from_numpy(self._array[tuple(part.cpu().numpy() for part in index)]).to(self._device)
 
-    def window(self, rows: int) -> "Window":
+    def window(self, rows: int) -> Window:
         listed, row = self._array.shape[: self._row_axes], self._array.shape[self._row_axes :]
         return Window(
             torch.zeros(rows, *row, dtype=torch.float32, device=self._device),
@@ -32,7 +32,7 @@ class HostTable:
             self.ndim,
         )
 
-    def show(self, window: "Window", order: Tensor, host_order: Tensor) -> None:
+    def show(self, window: Window, order: Tensor, host_order: Tensor) -> None:
         """Bring the rows in `order` into the window. The host collects them while the device is still at work."""
         rows = self[places(self, host_order)]
         numbers = torch.arange(rows.numel() // window.rows[0].numel(), dtype=torch.int32, device=self._device)

@@ -23,8 +23,8 @@ class Dataset:
     target: str | None = None  # the header of the column that held the labels
     description: str = ""  # what was read and how, in one line
     notes: tuple[str, ...] = ()  # what else the user should be told
-    test: "Dataset | None" = None  # a test part found in the same file
-    validation: "Dataset | None" = None  # a part of it that is meant for deciding when to stop
+    test: Dataset | None = None  # a test part found in the same file
+    validation: Dataset | None = None  # a part of it that is meant for deciding when to stop
     files: tuple[str, ...] | None = field(default=None, repr=False)  # each row's file, within its folder
 
     @cached_property

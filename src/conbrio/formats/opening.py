@@ -1,8 +1,8 @@
 """What a file holds, told from its first bytes, and how a failure to read it is explained."""
 
-import gzip
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from compression import bz2, gzip, lzma, zstd
 from contextlib import contextmanager
 from enum import Enum
 from io import BufferedIOBase
@@ -10,6 +10,13 @@ from pathlib import Path
 
 from conbrio.core.errors import ConbrioError, InputError
 
+PACKED_SUFFIX = r"(\.gz|\.bz2|\.xz|\.zst)?"
+UNPACKERS: dict[bytes, Callable[[Path], BufferedIOBase]] = {
+    rb"\x1f\x8b": gzip.GzipFile,
+    rb"BZh[1-9]1AY&SY": bz2.BZ2File,
+    rb"\xfd7zXZ\0": lzma.LZMAFile,
+    rb"\(\xb5/\xfd": zstd.ZstdFile,
+}
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".pgm", ".pbm", ".ppm", ".pnm", ".bmp", ".gif", ".webp")
 
 
@@ -59,7 +66,9 @@ def format_of(path: Path) -> Format:
     if not head:
         raise InputError(f"{path} is empty. Save or download it again.")
     found = next((kind for kind, start in SIGNATURES.items() if re.match(start, head, re.DOTALL)), None)
-    named = next((kind for kind, end in NAMES.items() if re.search(rf"({end})(\.gz)?$", path.name.lower())), None)
+    named = next(
+        (kind for kind, end in NAMES.items() if re.search(f"({end}){PACKED_SUFFIX}$", path.name.lower())), None
+    )
     for start, stranger in STRANGERS.items():
         if not found and re.match(start, head, re.DOTALL):
             raise InputError(f"{path} is {stranger}.")
@@ -67,21 +76,21 @@ def format_of(path: Path) -> Format:
         raise InputError(f"{path} is named as {named.value}, but it holds {found.value}. Correct its name.")
     if not found and named not in (Format.TEXT, None):
         raise InputError(f"{path} is named as {named.value}, but it holds something else. Check its name and origin.")
-    if found not in (Format.IDX, None) and _is_gzipped(path):
-        raise InputError(f"{path} is gzipped. Unpack it first.")
+    if found not in (Format.IDX, None) and _unpacker(path):
+        raise InputError(f"{path} is compressed. Unpack it first.")
     return found or Format.TEXT
 
 
 def unpacked(path: Path) -> BufferedIOBase:
     """The file's bytes. Browsers unpack a .gz without renaming it, so the name does not decide."""
-    return gzip.open(path) if _is_gzipped(path) else path.open("rb")
+    return unpack(path) if (unpack := _unpacker(path)) else path.open("rb")
 
 
 def unpacked_size(path: Path, most: int) -> int:
     """The size of the contents, counted no further than `most` bytes and without holding them."""
-    if not _is_gzipped(path):
+    if not _unpacker(path):
         return min(path.stat().st_size, most)
-    with gzip.open(path) as file:
+    with unpacked(path) as file:
         return file.seek(most)
 
 
@@ -100,6 +109,7 @@ def explained(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is cut off or damaged ({error}). Save or download it again.") from error
 
 
-def _is_gzipped(path: Path) -> bool:
+def _unpacker(path: Path) -> Callable[[Path], BufferedIOBase] | None:
     with path.open("rb") as file:
-        return file.read(2) == b"\x1f\x8b"
+        head = file.read(10)
+    return next((unpack for start, unpack in UNPACKERS.items() if re.match(start, head)), None)

@@ -56,7 +56,7 @@ def read_data(
     return as_dataset(content, labels, column, None)
 
 
-def open_data(source: Source, known: Sequence[str] = ()) -> "Dataset | Table":
+def open_data(source: Source, known: Sequence[str] = ()) -> Dataset | Table:
     """A table as it is, or else the examples. `known` are more names that give a table's header away."""
     path, labels, targets, variable, dialect = source
     if labels is not None and targets:
@@ -89,7 +89,7 @@ def open_data(source: Source, known: Sequence[str] = ()) -> "Dataset | Table":
     return read_images([path], path.parent) if kind else read_image_folder(path, labelled=labels is None)
 
 
-def as_dataset(source: "Dataset | Table", labels: PathLike | None, target: str | None, usual: str | None) -> Dataset:
+def as_dataset(source: Dataset | Table, labels: PathLike | None, target: str | None, usual: str | None) -> Dataset:
     """What `open_data` gave, as numbers with their labels. The column `usual` holds those unless another is named."""
     if not isinstance(source, Dataset):
         from conbrio.formats.number_table import dataset_from_table

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from conbrio.formats.line_index import LineIndex
 from conbrio.preparation.numerals import MISSING, NUMERAL, decimal_mark, doubtful
 
-Row = list[str]
+type Row = list[str]
 
 SEPARATORS = ("\t", ";", ",", "|", " ")  # of two that fit equally well, the earlier is taken
 SPELT = re.compile(r"0\d+|true|false", re.IGNORECASE)  # what pandas would respell

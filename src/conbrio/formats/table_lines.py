@@ -12,7 +12,7 @@ from conbrio.formats.line_index import LineIndex
 from conbrio.formats.table_layout import Layout, filled_width, split
 from conbrio.preparation.numerals import NUMERAL
 
-Lines = dict[int, str]
+type Lines = dict[int, str]
 
 BLANK = ' \t\f\v,;|"'
 OPEN_CELL = re.compile(r'(^|[,;|\t]) *"([^"]|"")*+$')

@@ -1,4 +1,4 @@
-"""A whole text file, gzipped or not, in whichever of the usual encodings it was saved."""
+"""A whole text file, compressed or not, in whichever of the usual encodings it was saved."""
 
 import unicodedata
 from pathlib import Path
@@ -22,7 +22,7 @@ class Dialect(NamedTuple):
     decimal: str | None = None
     usual: tuple[str, str | None] | None = None  # a separator, and the decimal mark that went with it in training
 
-    def for_file(self, path: Path) -> "Dialect":
+    def for_file(self, path: Path) -> Dialect:
         """For a second file of the same origin, which need not be a workbook because the first is."""
         return self if path.is_file() and format_of(path) is Format.XLSX else self._replace(sheet=None)
 

@@ -27,7 +27,7 @@ class Notice(NamedTuple):
 
 
 class Job:
-    joined: ClassVar["Job | None"] = None
+    joined: ClassVar[Job | None] = None
 
     def __init__(self, mpi: Any) -> None:
         self.mpi, self.comm, self._channel = mpi, mpi.COMM_WORLD.Dup(), mpi.COMM_WORLD.Dup()
@@ -39,7 +39,7 @@ class Job:
         host.Free()
 
     @classmethod
-    def join(cls) -> "Job":
+    def join(cls) -> Job:
         job = cls.joined = cls(_start_mpi())
         if job.comm.rank:
             logging.getLogger("conbrio").setLevel(logging.ERROR)

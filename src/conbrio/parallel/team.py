@@ -1,12 +1,11 @@
 """The processes that share a job, and what they do together. Every member makes the same calls in the same order."""
 
 import math
-import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import count
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,11 +13,12 @@ from conbrio.core.errors import ConbrioError, InputError
 from conbrio.core.memory import Array
 from conbrio.parallel.job import Job
 
-T = TypeVar("T")
-
 # A member that waits spins, then lets others on its core run, and at last sleeps. In seconds:
 SPINNING, YIELDING, NAP = 50e-6, 0.02, 200e-6
 GRACE = 4.0  # for the last messages of a member that has left
+
+# Windows has no sched_yield, and there a sleep of 0 does the same. On Linux that would take 50 microseconds.
+_yield_core = getattr(os, "sched_yield", lambda: time.sleep(0))
 
 
 class Team:
@@ -45,7 +45,7 @@ class Team:
 
     @staticmethod
     @cache
-    def world() -> "Team":
+    def world() -> Team:
         """All the ranks that mpiexec or srun started. From now on, an uncaught error on one of them ends them all."""
         return Team(Job.join())
 
@@ -85,14 +85,14 @@ class Team:
             self.bytes_sent += array[self.share(len(array))].nbytes * (self.size - 1)
             self.wait([self.comm.Iallgatherv(self._mpi.IN_PLACE, [array, self._layout(array)])])
 
-    def collect(self, value: T) -> list[T]:
+    def collect[T](self, value: T) -> list[T]:
         """Every member's `value`, by rank. For small Python objects, outside inner loops."""
         if self.size == 1:
             return [value]
         self.wait([self.comm.Ibarrier()])
         return cast(list[T], self.comm.allgather(value))
 
-    def on_lead(self, work: Callable[[], T]) -> T:
+    def on_lead[T](self, work: Callable[[], T]) -> T:
         """Let the lead alone do `work`. All get its result, or its error."""
         if self.size == 1:
             return work()
@@ -131,7 +131,7 @@ class Team:
                 if waited > YIELDING:
                     self._nap(waited, partners[id(request)] if partners else None)
                 elif waited > SPINNING:
-                    os.sched_yield()
+                    _yield_core()
         self.seconds_waited += time.perf_counter() - started
 
     def _nap(self, waited: float, partner: int | None) -> None:

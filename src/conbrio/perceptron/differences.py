@@ -14,7 +14,7 @@ from conbrio.core.threads import blas_threads
 from conbrio.dense.operations import LINEAR, LOGISTIC, RELU, SOFTMAX, TANH, Criterion, Examples
 from conbrio.perceptron.network import Network
 
-Loss = Callable[[Array], float]  # of the output units' activities, with a row for each pattern
+type Loss = Callable[[Array], float]  # of the output units' activities, with a row for each pattern
 
 NUDGE = 1e-7
 RESPONSES: dict[int, Callable[[Array], Array]] = {  # with a row for each unit

@@ -144,7 +144,7 @@ class MiniBatch:
     def load(self, weights: Floats, memory: Floats) -> None:
         parts = zip(*(self._parameters(values) for values in (weights, *memory)), strict=True)
         connections = [self._engine.feed_forward(own[0], own[1:], depth == 0) for depth, own in enumerate(parts)]
-        layers = list(map(Layer, connections, self._units, self._errors, self._dropouts))
+        layers = list(map(Layer, connections, self._units, self._errors, self._dropouts, strict=False))
         self._run = self._run._replace(layers=(*layers, *layers[-1:] * (-len(layers) % SLOTS)))
 
     def prepare(self, pace: Pace) -> None:

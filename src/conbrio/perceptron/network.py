@@ -24,7 +24,7 @@ class Network(NamedTuple):
     criterion: Criterion
 
     @classmethod
-    def of(cls, sizes: Sequence[int], values: Floats, kind: int, criterion: Criterion) -> "Network":
+    def of(cls, sizes: Sequence[int], values: Floats, kind: int, criterion: Criterion) -> Network:
         """A network over `values`, which have no padding."""
         return cls(values, _layout(tuple(sizes), 1), kind, criterion)
 
@@ -39,7 +39,7 @@ class Network(NamedTuple):
         for inputs, units, stride, weights, biases, _ in self.layout[:-1].tolist():
             yield values[weights:][: units * stride].reshape(units, stride)[:, :inputs], values[biases:][:units]
 
-    def padded(self, multiple: int) -> "Network":
+    def padded(self, multiple: int) -> Network:
         """A network of the same shape and all zeros, whose rows and columns come in multiples."""
         layout = _layout(tuple(self.sizes), multiple)
         return self._replace(values=zeros((int(layout[-1, BIASES]),), np.float32), layout=layout)

@@ -19,7 +19,7 @@ WIDTH = 16
 ROWS = 4  # at a time, sharing the loads of the inputs
 STILL, PLAIN, WITH_COST, WITH_MOMENTUM = range(4)  # each gets its own copy of the inner loop
 
-Span = tuple[int, int]  # a start and a stop
+type Span = tuple[int, int]  # a start and a stop
 
 
 class Synapses(NamedTuple):

@@ -26,7 +26,7 @@ class Patterns(NamedTuple):
     weights: Array
 
     @classmethod
-    def of(cls, inputs: Array, targets: Array, weights: Any) -> "Patterns":
+    def of(cls, inputs: Array, targets: Array, weights: Any) -> Patterns:
         """Rows with no weight are left out."""
         if len(targets) != len(inputs):
             raise InputError(
@@ -36,15 +36,15 @@ class Patterns(NamedTuple):
         patterns = cls(inputs, targets, weights)
         return patterns if weights.all() else patterns.take(weights > 0)
 
-    def take(self, rows: Array) -> "Patterns":
+    def take(self, rows: Array) -> Patterns:
         return Patterns(*(array[rows] for array in self))
 
-    def merged(self) -> "Patterns":
+    def merged(self) -> Patterns:
         """Equal rows as one, with their weights added up, and in a fixed order."""
         _, first, places = np.unique(np.hstack(self[:2]), axis=0, return_index=True, return_inverse=True)
         return self.take(first)._replace(weights=np.bincount(places.ravel(), self.weights))
 
-    def split(self, fraction: float, by_class: bool, seed: int) -> tuple["Patterns", "Patterns"]:
+    def split(self, fraction: float, by_class: bool, seed: int) -> tuple[Patterns, Patterns]:
         """The rows to train on, and those held out: of each class its share, but never its only row."""
         rows = len(self.targets)
         classes = np.zeros(rows) if not by_class else self.targets @ np.arange(1, 1 + self.targets.shape[1])

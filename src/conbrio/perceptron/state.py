@@ -17,7 +17,7 @@ from conbrio.perceptron.network import Network, count_values
 from conbrio.perceptron.streams import Stream
 from conbrio.training.resuming import check_not_past, check_same_settings
 
-Start = Sequence[tuple[Any, Any]]  # the weights, as (inputs, units), and the biases of the lowest layers
+type Start = Sequence[tuple[Any, Any]]  # the weights, as (inputs, units), and the biases of the lowest layers
 
 BYTES_PER_WEIGHT = 56  # the weights and the solver's memory, in the estimator, the solver and a checkpoint
 BYTES_PER_ACTIVITY = 20

@@ -19,7 +19,7 @@ COUNTS = sorted({*range(1, 17), *(eighths << power for eighths in range(9, 17) f
 USUAL_NETWORK = "ethernet-10g"
 UNITS = {"latency": "s", "bandwidth": "bytes/s", "message": "s", "collective": "s"}
 
-Source = Literal["measured", "assumed", "given"]
+type Source = Literal["measured", "assumed", "given"]
 
 
 class Input(NamedTuple):

@@ -91,7 +91,7 @@ class Cells:
         units = Counter(match[1].strip() for match in map(MEASURE.fullmatch, names) if match)
         return next((unit for unit, count in units.items() if count >= 0.8 * len(names)), "")
 
-    def without(self, unit: str) -> "Cells":
+    def without(self, unit: str) -> Cells:
         if not unit or self.is_numeric:
             return self
         bare = self.spread([name.removesuffix(unit) for name in self.names], None, object)
@@ -107,7 +107,7 @@ class Cells:
             return dates.in_seconds(self.column)
         return self.spread(dates.read_dates(self.names, day_first), np.nan)
 
-    def sample(self, size: int = 1000) -> "Cells":
+    def sample(self, size: int = 1000) -> Cells:
         """Cells from all along the column, for a quick first look."""
         if len(self) <= size:
             return self

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from conbrio.core.phrases import counted, listed
 from conbrio.preparation.cells import Cells
 from conbrio.preparation.names import loosely
 
-Writer: TypeAlias = Callable[[slice, Array], None]  # fills an array of inputs x rows, for a run of rows
+type Writer = Callable[[slice, Array], None]  # fills an array of inputs x rows, for a run of rows
 
 DAY = 86_400
 CYCLES = {"year": 365.2425 * DAY, "week": 7 * DAY, "day": DAY}
@@ -55,7 +55,7 @@ class Number:
     kind: ClassVar = "number"
 
     @staticmethod
-    def fit(cells: Cells) -> "Column":
+    def fit(cells: Cells) -> Column:
         cells = cells.without(unit := cells.unit())
         return _without_variety(cells, cells.numbers, "number") or Number(*_statistics(cells, cells.numbers), unit)
 
@@ -118,7 +118,7 @@ class Date(Number):
     kind: ClassVar = "date"
 
     @staticmethod
-    def fit(cells: Cells, day_first: bool | None = None) -> "Column":
+    def fit(cells: Cells, day_first: bool | None = None) -> Column:
         day_first = cells.day_first(None) if day_first is None else day_first
         seconds = cells.seconds(day_first)
         if unused := _without_variety(cells, seconds, "date"):
@@ -172,7 +172,7 @@ class Category:
     kind: ClassVar = "category"
 
     @staticmethod
-    def fit(cells: Cells, most: int) -> "Column":
+    def fit(cells: Cells, most: int) -> Column:
         counts = Counter({"": int(len(cells) - cells.filled.sum())})
         for name, count in zip(cells.names, cells.counts.tolist(), strict=True):
             counts[name] += count * bool(name)
@@ -222,7 +222,7 @@ class Category:
         return exact, {loosely(name): exact[name] for name in by_count}
 
 
-Column: TypeAlias = Unused | Number | Category
+type Column = Unused | Number | Category
 KINDS: dict[str, type[Column]] = {kind.kind: kind for kind in (Unused, Number, Date, Category)}
 
 

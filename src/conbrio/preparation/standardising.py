@@ -18,11 +18,11 @@ class Scaling(NamedTuple):
     factor: Array
 
     @classmethod
-    def none(cls) -> "Scaling":
+    def none(cls) -> Scaling:
         return cls(np.zeros(0), np.zeros(0))
 
     @classmethod
-    def standard(cls, table: Array) -> "Scaling":
+    def standard(cls, table: Array) -> Scaling:
         """Nothing can be learned about a constant column, so its factor is 0."""
         centre = table.mean(axis=0, dtype=np.float64)
         squares = sum(np.square(table[run] - centre).sum(axis=0) for run in pieces(*table.shape))
@@ -31,7 +31,7 @@ class Scaling(NamedTuple):
         return cls(centre, np.divide(1, spread, out=np.zeros_like(spread), where=span > 0))
 
     @classmethod
-    def bounded(cls, peak: float, columns: int) -> "Scaling":
+    def bounded(cls, peak: float, columns: int) -> Scaling:
         """One factor for all columns, which any few rows are enough to choose."""
         return cls(np.zeros(columns), np.full(columns, 1 / peak)) if peak > TAME else cls.none()
 

@@ -149,7 +149,7 @@ class TablePreparer(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[
         check_is_fitted(self)
         return {column.name: column.describe() for column in self.columns_}
 
-    def alike(self) -> "TablePreparer":
+    def alike(self) -> TablePreparer:
         """A quiet preparer, still to be fitted, that takes each column as the same kind as this one does."""
         used = [column for column in self.columns_ if not isinstance(column, Unused)]
         kinds = {column.name: column.kind for column in used}

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from conbrio.boltzmann.tasks.answer import Answer
 
 
-def plot_annealing(result: "Result | Answer") -> Figure:
+def plot_annealing(result: Result | Answer) -> Figure:
     """The best value so far, and the mean value of the reads, against time."""
     seconds, best, mean = result.history.T
     marker = "o" if len(seconds) < 20 else ""

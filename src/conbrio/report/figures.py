@@ -23,7 +23,7 @@ from conbrio.workflows import readouts
 from conbrio.workflows.models import Parts, parts_of
 from conbrio.workflows.perceptron_parts import PerceptronParts
 
-Shape = tuple[int, ...] | None
+type Shape = tuple[int, ...] | None
 
 CHAIN_STEPS = 3, 10, 100, 1000
 MOST_CLASSES = 40

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from conbrio.plan.forecasts import Forecast
 
 
-def plot_forecast(forecast: "Forecast") -> Figure:
+def plot_forecast(forecast: Forecast) -> Figure:
     """Each against the number of processors, with the cost-effective number marked."""
     knee, counts = forecast.cost_effective, np.array(list(forecast.rows))
     figure, panels = plt.subplots(1, 3, figsize=(12, 4.2), layout="constrained", sharex=True)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
 
-Line = tuple[Sequence[float | str], Sequence[float]]
+type Line = tuple[Sequence[float | str], Sequence[float]]
 
 MOST_MARKED = 40
 

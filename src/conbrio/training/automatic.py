@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-Auto = Literal["auto"]
+type Auto = Literal["auto"]
 
 
 def or_auto(value: Any, automatic: Any) -> Any:

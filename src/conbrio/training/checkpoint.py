@@ -5,7 +5,6 @@ import time
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
 
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike, check_writable
@@ -13,8 +12,6 @@ from conbrio.core.model_file import Step, read_steps, write_steps
 from conbrio.core.saving import Saveable
 from conbrio.core.version import VERSION
 from conbrio.parallel.team import Team
-
-Estimator = TypeVar("Estimator", bound=Saveable)
 
 LEAST_SECONDS = 5.0
 TIME_SHARE = 0.01  # of the run, at most, goes into writing
@@ -74,7 +71,7 @@ class Checkpoint:
         raise InputError(f"Cannot resume from {source}: it holds no {kind}.")
 
 
-def open_checkpoint(
+def open_checkpoint[Estimator: Saveable](
     checkpoint: PathLike | Checkpoint | None, resume: bool, kind: type[Estimator], team: Team
 ) -> tuple[Checkpoint | None, Estimator | None]:
     """From a fit's arguments: where it writes, and the earlier estimator that it goes on from."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 import scipy.sparse
@@ -11,8 +11,6 @@ from sklearn.utils.validation import check_array, validate_data
 from conbrio.core.errors import DivergenceError, InputError, as_input_errors
 from conbrio.core.finite import check_finite
 from conbrio.core.memory import Array, Floats, map_rows, pieces
-
-Method = TypeVar("Method", bound=Callable[..., Any])
 
 SLACK = 1e-6  # a scaler's rounding can leave 1.0000001
 
@@ -39,7 +37,7 @@ def real_values(X: Any, estimator: Any = None, *, reset: bool = False) -> Array:
     return np.asarray(table)
 
 
-def undone_if_refused(fit: Method) -> Method:
+def undone_if_refused[Method: Callable[..., Any]](fit: Method) -> Method:
     """Leave an estimator as it was when a fit is refused or diverges, not with a new width on its old weights."""
 
     @wraps(fit)
@@ -47,7 +45,7 @@ def undone_if_refused(fit: Method) -> Method:
         before = dict(vars(estimator))
         try:
             return fit(estimator, *arguments, **options)
-        except (InputError, DivergenceError):
+        except InputError, DivergenceError:
             estimator.__dict__ = before
             raise
 

@@ -20,7 +20,7 @@ from conbrio.training.progress import Progress
 
 MOST_IN_FLIGHT = 4  # images that are being read, and as many that are being written
 
-Facts = dict[str, Any]
+type Facts = dict[str, Any]
 
 log = logging.getLogger(__name__)
 

@@ -28,7 +28,7 @@ def read_and_tell(source: Source, scaler: UnitScaler | None = None, *, for_testi
     return told(open_data(source, [usual] if usual else []), source, usual, for_testing=for_testing)
 
 
-def told(content: "Dataset | Table", source: Source, usual: str | None, *, for_testing: bool) -> Dataset:
+def told(content: Dataset | Table, source: Source, usual: str | None, *, for_testing: bool) -> Dataset:
     """The same, for a file that has been opened. For testing, the result is its test part if it has one."""
     data = as_dataset(content, source.labels, next(iter(source.targets), None), usual)
     if for_testing and data.test and not (source.labels or source.variable):

@@ -1,7 +1,7 @@
 """Whole models, from and to files: the scaling, the net and the readout."""
 
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from sklearn.pipeline import Pipeline
 
@@ -36,7 +36,7 @@ class Parts(NamedTuple):
     readout: LinearReadout | None
 
     @classmethod
-    def of(cls, model: Any) -> "Parts":
+    def of(cls, model: Any) -> Parts:
         steps = [step for _, step in named_steps(model)]
         scaler = steps.pop(0) if isinstance(steps[0], UnitScaler) else None
         readout = steps.pop() if steps and isinstance(steps[-1], LinearReadout) else None
@@ -90,7 +90,7 @@ class MachineParts(NamedTuple):
         return self.net.predict(X)
 
 
-AnyParts: TypeAlias = Parts | MachineParts | PerceptronParts
+type AnyParts = Parts | MachineParts | PerceptronParts
 
 
 def parts_of(model: Any) -> AnyParts:

@@ -1,6 +1,6 @@
 """A perceptron with the preparation that goes before it."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from sklearn.pipeline import Pipeline
 
@@ -10,8 +10,8 @@ from conbrio.perceptron.regressor import MLPRegressor
 from conbrio.preparation.scaling import UnitScaler
 from conbrio.preparation.table_preparer import TablePreparer
 
-MLP: TypeAlias = MLPClassifier | MLPRegressor
-Preparation: TypeAlias = TablePreparer | UnitScaler | None
+type MLP = MLPClassifier | MLPRegressor
+type Preparation = TablePreparer | UnitScaler | None
 
 
 class PerceptronParts(NamedTuple):

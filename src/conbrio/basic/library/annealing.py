@@ -1,7 +1,5 @@
 """Annealing"""
 
-from __future__ import annotations
-
 import logging
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """Patterns"""
 
-from __future__ import annotations
-
 from copy import copy
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """Results"""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -58,7 +58,7 @@ class Memory(NamedTuple):
     gradient_square: Array
     free_states: Array  # (read, rung, unit): where the free phase ended
 
-    def with_matrices(self, change: Callable[[Array], Array]) -> "Memory":
+    def with_matrices(self, change: Callable[[Array], Array]) -> Memory:
         return Memory._make([*map(change, self[:-1]), self.free_states.copy()])
 
 

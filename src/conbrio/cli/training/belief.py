@@ -1,7 +1,5 @@
 """conbrio train dbn and rbm, and conbrio demo."""
 
-from __future__ import annotations
-
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any

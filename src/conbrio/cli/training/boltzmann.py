@@ -1,7 +1,5 @@
 """conbrio train boltzmann."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 import typer

@@ -1,7 +1,5 @@
 """What the train commands share."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from contextlib import suppress

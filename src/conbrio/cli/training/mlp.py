@@ -1,7 +1,5 @@
 """conbrio train mlp."""
 
-from __future__ import annotations
-
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any

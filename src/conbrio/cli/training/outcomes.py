@@ -1,10 +1,8 @@
 """What `conbrio train dbn` and `rbm` report: facts for --json, and lines for people."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from conbrio.cli.training import mlp
 from conbrio.cli.training.common import error_line
@@ -13,7 +11,7 @@ if TYPE_CHECKING:
     from conbrio.workflows.models import Parts
     from conbrio.workflows.perceptron_parts import PerceptronParts
 
-Outcome: TypeAlias = tuple[dict[str, Any], list[str]]
+type Outcome = tuple[dict[str, Any], list[str]]
 
 
 def of_net(parts: Parts) -> Outcome:

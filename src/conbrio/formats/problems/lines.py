@@ -127,7 +127,7 @@ class Lines:
 def _text(path: Path) -> str:
     if (found := format_of(path)) is not Format.TEXT:
         raise InputError(f"{path} holds {found.value}, and a problem file is text. For arrays, use conbrio.Problem.")
-    packed = "is not text. If it is packed other than by gzip, unpack it first."
+    packed = "is not text. If it is packed other than by gzip, bzip2, xz or zstd, unpack it first."
     return plain(read_text(path, 12, "Give arrays to conbrio.Problem.", packed))
 
 

@@ -3,6 +3,7 @@
 import re
 
 from conbrio.core.errors import InputError
+from conbrio.formats.opening import PACKED_SUFFIX
 from conbrio.formats.problems.lines import Lines
 from conbrio.formats.problems.triples import VARTYPE
 from conbrio.formats.problems.tsplib import KEYWORD
@@ -56,5 +57,5 @@ def format_of_problem(lines: Lines, as_graph: bool) -> str:
 
 def suffix_of(lines: Lines) -> str:
     """The last, not counting those that packing and browsers add."""
-    match = re.search(r"(\.\w+?)(\.txt)?(\.gz)?$", lines.path.name.lower())
+    match = re.search(rf"(\.\w+?)(\.txt)?{PACKED_SUFFIX}$", lines.path.name.lower())
     return match[1] if match else ""

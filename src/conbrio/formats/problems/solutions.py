@@ -10,7 +10,7 @@ from conbrio.core.errors import InputError
 from conbrio.core.files import whole_file
 from conbrio.formats.problems.reading import Reading
 
-Solution = list[int] | dict[int, int]
+type Solution = list[int] | dict[int, int]
 
 COLUMNS = {
     "qubo": ("variable", "value"),
