@@ -24,14 +24,14 @@ def distributed(X: np.ndarray, team: cb.Team, precision: str, compiled: bool) ->
     import torch
 
     torch.manual_seed(0)
-    slopes, step = rivals.torch_rule(VISIBLE, HIDDEN, precision)
+    gradients, step = rivals.torch_rule(VISIBLE, HIDDEN, precision)
     if compiled:
-        slopes, step = torch.compile(slopes), torch.compile(step)
+        gradients, step = torch.compile(gradients), torch.compile(step)
     shares = [batch[team.share(BATCH)] for batch in torch.from_numpy(X).to(getattr(torch, precision)).split(BATCH)]
 
     def epoch() -> None:
         for data in shares:
-            flat = torch.cat([slope.ravel() for slope in slopes(data)])
+            flat = torch.cat([gradient.ravel() for gradient in gradients(data)])
             torch.distributed.all_reduce(flat)
             weights, *biases = flat.split([VISIBLE * HIDDEN, VISIBLE, HIDDEN])
             step([weights.view(VISIBLE, HIDDEN), *biases], BATCH)

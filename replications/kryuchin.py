@@ -30,7 +30,7 @@ def estimated(options: Options) -> None:
 
 
 def squared_error(y: np.ndarray, outputs: np.ndarray) -> float:
-    """A loss that is given as a function has its slopes found by finite differences."""
+    """A loss that is given as a function has its gradients found by finite differences."""
     return np.square(y - outputs).mean() / 2
 
 

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 import conbrio as cb
 from conbrio.cooperation import eras, learners
-from conbrio.cooperation.syllabus import Outcome, Standing
+from conbrio.cooperation.trainer import Outcome, TrainingState
 from conbrio.parallel.team import Team
 from conbrio.perceptron.choices import SOLVERS
 from conbrio.training import loop
@@ -28,15 +28,15 @@ class Bowl(BaseEstimator):
     def __init__(self, curvature=(1.0, 0.1), rate=0.1, pause=0.0, epochs=40):
         self.curvature, self.rate, self.pause, self.epochs = curvature, rate, pause, epochs
 
-    def syllabus(self, *_, **__):
-        self.standing = Standing(np.ones((1, len(self.curvature)), np.float32))
+    def trainer(self, *_, **__):
+        self.training_state = TrainingState(np.ones((1, len(self.curvature)), np.float32))
         return self
 
-    def pupil(self, number):
+    def worker(self, number):
         return Roller(np.array(self.curvature), self.pause)
 
-    def keep(self, standing, epochs, seconds):
-        self.weights_ = standing.state[0]
+    def keep(self, training_state, epochs, seconds):
+        self.weights_ = training_state.state[0]
 
 
 class DeepBowl(Bowl):
@@ -61,7 +61,7 @@ class Roller:
         return 1
 
     def outcome(self):
-        return Outcome(Standing(self.weights[None], np.array(self.losses)), np.inf)
+        return Outcome(TrainingState(self.weights[None], np.array(self.losses)), np.inf)
 
     def loss(self, weights):
         return float(self.curvature @ np.square(weights, dtype=float) / 2)
@@ -101,13 +101,13 @@ def test_a_learner_that_diverges_spoils_nothing(combine, wild):
 def test_a_perceptron_that_diverged_starts_again_as_new(solver):
     net = cb.MLPRegressor((5, 5), solver=solver, random_state=0)
     X, y = load_diabetes(return_X_y=True)
-    syllabus = net.syllabus(X, y, None, validation=None, team=Team(), earlier=None, kept=False)
-    pupil = syllabus.pupil(0)
+    trainer = net.trainer(X, y, None, validation=None, team=Team(), earlier=None, kept=False)
+    worker = trainer.worker(0)
 
     def era(rate):
-        pupil.begin(syllabus.standing.state, 0, rate)
-        pupil.train(20 * syllabus.steps)
-        return pupil.outcome().standing.state
+        worker.begin(trainer.training_state.state, 0, rate)
+        worker.train(20 * trainer.steps)
+        return worker.outcome().training_state.state
 
     first = era(0.001)
     with pytest.raises(cb.DivergenceError):

@@ -8,7 +8,7 @@ import torch
 
 from conbrio.core import random
 from conbrio.dense import replay, single_step
-from conbrio.dense.operations import LINEAR, NO_SAMPLE, Batch, Criterion, Examples, Pace, Parameters
+from conbrio.dense.operations import LINEAR, NO_SAMPLE, Batch, Criterion, Examples, OptimiserSettings, Parameters
 from conbrio.dense.streaming import HostTable
 from conbrio.dense.tensor_engine import TensorEngine
 
@@ -26,7 +26,7 @@ class Run(NamedTuple):
     examples: Examples
     chains: object  # which persist
     every: object  # of their rows
-    pace: Pace
+    optimiser: OptimiserSettings
     decay: float
     target: float
     key: tuple
@@ -47,15 +47,17 @@ def learn(dense, run, order, step):
         dense.propagate(v, run.rbm.up, h, h, batch, 0)
         dense.gather(run.chains, run.every, 0, batch, errors)
         dense.scatter(h, batch, run.chains, 0)
-        dense.descend(run.rbm, v, errors, batch, run.pace._replace(rate=run.pace.rate * (1 - run.decay * batch.step)))
+        dense.descend(
+            run.rbm, v, errors, batch, run.optimiser._replace(rate=run.optimiser.rate * (1 - run.decay * batch.step))
+        )
         if run.target < 1:
             dense.propagate(h, run.rbm.down, sums, sums, batch, NO_SAMPLE)
             rows = order[start : start + SIZE]
-            dense.judge(sums, run.examples, rows, Criterion(LINEAR, False, False), errors, run.totals)
+            dense.loss(sums, run.examples, rows, Criterion(LINEAR, False, False), errors, run.totals)
 
 
 def train(engine, net=0, cuts=(), own_data=True, rule=learn):
-    """Two epochs, each with its own pace, totals and order. `net` may be a slice."""
+    """Two epochs, each with its own optimiser, totals and order. `net` may be a slice."""
     start = Parameters(*(array[net] for array in NETS))
     rbm = engine.connect(start, Parameters(*map(np.zeros_like, start)))
     lead, units = start.weights.shape[:-2], tuple(map(engine.units, (LOWER, UPPER, UPPER, LOWER)))
@@ -64,8 +66,8 @@ def train(engine, net=0, cuts=(), own_data=True, rule=learn):
     chains, every = engine.buffer(np.zeros((*lead, SIZE, UPPER), np.float32)), engine.buffer(np.arange(SIZE))
     totals = [engine.buffer(np.zeros((*lead, 2))) for _ in ORDERS]
     for epoch, order in enumerate(ORDERS):
-        pace = Pace(-0.02 / (1 + epoch), 0.5 + epoch / 4, 0.01)
-        run = Run(rbm, units, examples, chains, every, pace, 0.005, 0.5, key, totals[epoch])
+        optimiser = OptimiserSettings(-0.02 / (1 + epoch), 0.5 + epoch / 4, 0.01)
+        run = Run(rbm, units, examples, chains, every, optimiser, 0.005, 0.5, key, totals[epoch])
         for first, last in zip((0, *cuts), (*cuts, ROWS), strict=True):
             engine.run_steps(rule, run, engine.buffer(order[first * SIZE : last * SIZE, net]), 39 * epoch + first)
     return rbm.weights, rbm.velocities, rbm.biases, chains, *totals
@@ -100,7 +102,7 @@ def test_each_replay_draws_fresh_numbers_and_they_are_the_cpus(rig):
             dense.gather(ones, order, start, batch, units)
             dense.gather(identity, order, start, batch, inputs)
             dense.drop(units, batch, 2, 0.5)
-            dense.descend(counts, inputs, units, batch, Pace(SIZE / 2, 0.0, 0.0))
+            dense.descend(counts, inputs, units, batch, OptimiserSettings(SIZE / 2, 0.0, 0.0))
 
     rig.replayed()
     engine, steps = rig.engine("float32", SIZE), np.arange(7, 7 + 70, dtype=np.int32)[:, None, None]

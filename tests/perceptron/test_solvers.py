@@ -76,14 +76,14 @@ def test_bfloat16_stays_near(name):
 
 @pytest.mark.parametrize("name", NETS)
 def test_rprop_follows_pytorch_step_by_step(name):
-    """Each step starts from the same weights. A slope so near 0 that float32 cannot tell its sign is set aside."""
+    """Each step starts from the same weights. A gradient so near 0 that float32 cannot tell its sign is set aside."""
     net, reference, X, y, _ = case(name, solver="rprop")
     parameters = reference.weights + reference.biases
     optimiser, certain = torch.optim.Rprop(parameters, 0.1, (0.5, 1.2), (1e-6, 50)), True
     for epochs in range(1, 8):
         reference.train(optimiser, X, y, 1, len(X))
-        slopes = [parameter.grad.abs().numpy().T.ravel() for parameter in parameters]
-        certain &= np.concatenate([(own == 0) | (own > 2e-6 * own.max()) for own in slopes])
+        gradients = [parameter.grad.abs().numpy().T.ravel() for parameter in parameters]
+        certain &= np.concatenate([(own == 0) | (own > 2e-6 * own.max()) for own in gradients])
         net.set_params(epochs=epochs).fit(X, y)
         np.testing.assert_allclose(net.weights_[certain], reference.flat()[certain], atol=1e-5)
         copy = Reference(net)

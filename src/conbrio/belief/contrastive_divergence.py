@@ -17,7 +17,17 @@ from typing import NamedTuple
 from conbrio.belief import tempering
 from conbrio.belief.tempering import Ladder
 from conbrio.core.compilation import inline, kernel
-from conbrio.dense.operations import NO_SAMPLE, Batch, Buffer, Connection, Engine, Operations, Pace, Phases, Units
+from conbrio.dense.operations import (
+    NO_SAMPLE,
+    Batch,
+    Buffer,
+    Connection,
+    Engine,
+    Operations,
+    OptimiserSettings,
+    Phases,
+    Units,
+)
 from conbrio.parallel.team import Team
 
 ALL = 2**31  # of the weights, as the end of a slice
@@ -30,7 +40,7 @@ class Rule(NamedTuple):
     samples_visible: bool
     is_centred: bool
     is_gaussian: bool
-    pace: Pace
+    optimiser: OptimiserSettings
     sparsity_target: float  # 1 for none
     sparsity_rate: float
     key: tuple[int, int]
@@ -77,12 +87,14 @@ def find_shifts(dense: Operations, run: Run, start: int, stop: int) -> None:
 @inline
 def conclude(dense: Operations, run: Run, patterns: int) -> None:
     if run.rule.is_gaussian:
-        pace = run.rule.pace
-        dense.widen(run.visible.negative, run.shortfalls, pace.rate / (1 - pace.momentum) / (2 * patterns))
+        optimiser = run.rule.optimiser
+        dense.update_variances(
+            run.visible.negative, run.shortfalls, optimiser.rate / (1 - optimiser.momentum) / (2 * patterns)
+        )
     if run.rule.is_centred:
         dense.recentre(run.rbm, run.visible, run.hidden, run.shifts, patterns, SLIDE)
     if run.rule.sparsity_target < 1:
-        dense.restrain(run.rbm, patterns, run.rule.sparsity_target, run.rule.sparsity_rate)
+        dense.penalise_activity(run.rbm, patterns, run.rule.sparsity_target, run.rule.sparsity_rate)
     dense.record(run.rbm, run.totals)
 
 
@@ -90,7 +102,7 @@ def learn(engine: Engine, team: Team, run: Run, order: Buffer, step: int) -> Non
     """Take a step for each batch of the rows in `order`, counting on from `step`.
 
     Each member takes a share of the batch, as in the paper. There a master then averages the updates. Here each member
-    sums the slopes of its own slice of the weights and moves that, and the slices are gathered.
+    sums the gradients of its own slice of the weights and moves that, and the slices are gathered.
     """
     if team.size == 1:
         engine.run_steps(learn_alone, run, order, step)
@@ -102,9 +114,9 @@ def learn(engine: Engine, team: Team, run: Run, order: Buffer, step: int) -> Non
         share = team.share(patterns)
         batch = Batch(share.stop - share.start, share.start, step + start // size, run.rule.key)
         engine.run(_measure, run, order, start + share.start, batch)
-        with engine.on_host(rbm.slopes) as slopes, engine.on_host(rbm.tallies) as tallies:
-            team.sum_shares(slopes)
-            team.sum(tallies)
+        with engine.on_host(rbm.gradients) as gradients, engine.on_host(rbm.bias_statistics) as bias_statistics:
+            team.sum_shares(gradients)
+            team.sum(bias_statistics)
         engine.run(_move, run, own.start, own.stop, patterns)
         with engine.on_host(rbm.weights) as weights:
             team.gather_shares(weights)
@@ -121,12 +133,12 @@ def learn(engine: Engine, team: Team, run: Run, order: Buffer, step: int) -> Non
 
 @kernel
 def learn_alone(dense: Operations, run: Run, order: Buffer, step: int) -> None:
-    """With nothing to exchange, the steps need not return to Python, nor the slopes leave the cache."""
+    """With nothing to exchange, the steps need not return to Python, nor the gradients leave the cache."""
     size = run.rule.batch_size
     for start in range(0, len(order), size):
         batch = Batch(min(size, len(order) - start), 0, step + start // size, run.rule.key)
         find_phases(dense, run, run.ladder, order, start, batch)
-        dense.learn(run.rbm, run.visible, run.hidden, batch, run.rule.pace)
+        dense.learn(run.rbm, run.visible, run.hidden, batch, run.rule.optimiser)
         find_shifts(dense, run, 0, ALL)
         conclude(dense, run, batch.rows)
 
@@ -140,7 +152,7 @@ def _measure(dense: Operations, run: Run, order: Buffer, start: int, batch: Batc
 
 @kernel
 def _move(dense: Operations, run: Run, start: int, stop: int, patterns: int) -> None:
-    dense.move(run.rbm, start, stop, patterns, run.rule.pace)
+    dense.move(run.rbm, start, stop, patterns, run.rule.optimiser)
     find_shifts(dense, run, start, stop)
 
 

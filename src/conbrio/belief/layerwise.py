@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from conbrio.belief import inference, starting
-from conbrio.belief.learner import Learner, Pupil
+from conbrio.belief.learner import LayerJob, Learner
 from conbrio.belief.state import Settings, State
 from conbrio.core.memory import Floats
 from conbrio.core.phrases import counted
@@ -46,7 +46,7 @@ class Job:
     data: Floats
     plan: list[Settings]
     states: list[State]  # of the layers begun so far
-    course: list[Stage]
+    stages: list[Stage]
     hardware: Hardware
     keep: Callable[[Stage | None], None]  # called when the store is due and at any end, with any stage just completed
     store: Checkpoint | None
@@ -54,7 +54,7 @@ class Job:
     verbose: bool
     _inputs: tuple[int, Floats] | None = None  # the last that were worked out, with their depth
 
-    def pupil(self, depth: int, team: Team) -> Pupil:
+    def layer_job(self, depth: int, team: Team) -> LayerJob:
         height, inputs = self._inputs if self._inputs and self._inputs[0] <= depth else (0, self.data)
         for below in range(height, depth):
             layer = inference.Layer(self.states[below], self.plan[below].kinds, self.hardware, len(inputs))
@@ -63,7 +63,7 @@ class Job:
         if depth == len(self.states):
             bases = team.on_lead(lambda: starting.base_rates(settings, inputs))
             self.states.append(starting.initial_state(settings, bases))
-        return Pupil(settings, self.states[depth], inputs)
+        return LayerJob(settings, self.states[depth], inputs)
 
     def rows_done(self, depth: int) -> int:
         """Over all of a layer's epochs; or -1 if it has not begun."""
@@ -97,7 +97,7 @@ def train(jobs: Sequence[Job], team: Team) -> None:
             job.keep(None)
     paused: Paused = {}
     with Progress(work, first.verbose and team.is_lead) as progress:
-        for stage in first.course:
+        for stage in first.stages:
             groups = defaultdict(list)  # resumed jobs may have come more or less far
             for job in jobs:
                 if job.rows_done(stage.depth) < stage.until * rows:
@@ -116,14 +116,14 @@ def _take_stage(jobs: Sequence[Job], stage: Stage, team: Team, progress: Progres
         return depth, first.rows_done(depth), *map(id, jobs)
 
     first, depth = jobs[0], stage.depth
-    pupils = [job.pupil(depth, team) for job in jobs]
-    layer, _, inputs = pupils[0]
+    layers = [job.layer_job(depth, team) for job in jobs]
+    layer, _, inputs = layers[0]
     if place() in paused:
         learner = paused.pop(place())
-        learner.go_on(pupils, stage.until)
+        learner.go_on(layers, stage.until)
     else:
         steps = min(layer.steps(len(inputs)), first.hardware.steps)
-        learner = Learner(pupils, stage.until, first.hardware._replace(steps=steps), team)
+        learner = Learner(layers, stage.until, first.hardware._replace(steps=steps), team)
     number, count = first.n_frozen + depth + 1, first.n_frozen + len(first.plan)
     name = f"{len(jobs)} nets, layer " if len(jobs) > 1 else "Layer "
     name += f"{number}/{count} ({inputs.shape[1]}-{layer.n_hidden}): "
@@ -132,7 +132,9 @@ def _take_stage(jobs: Sequence[Job], stage: Stage, team: Team, progress: Progres
         paused[place()] = learner
     elif layer.epochs:
         progress.say(name + _summary(layer, [job.states[depth] for job in jobs], first.hardware, team))
-        if any(_learned_nothing(job.states[depth], pupil.data) for job, pupil in zip(jobs, pupils, strict=True)):
+        if any(
+            _learned_nothing(job.states[depth], layer_job.data) for job, layer_job in zip(jobs, layers, strict=True)
+        ):
             log.warning("%sit reconstructs worse than the mean pattern would. Try a lower learning rate.", name)
 
 

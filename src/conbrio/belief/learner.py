@@ -17,7 +17,7 @@ from conbrio.core.compilation import clock
 from conbrio.core.errors import DivergenceError
 from conbrio.core.memory import Array, Floats
 from conbrio.dense.engines import Hardware
-from conbrio.dense.operations import Buffer, Pace, Parameters, Phases
+from conbrio.dense.operations import Buffer, OptimiserSettings, Parameters, Phases
 from conbrio.parallel.team import Team
 from conbrio.training.validation import check_width
 
@@ -28,7 +28,7 @@ VELOCITIES = "components_velocity", "visible_velocity", "hidden_velocity"
 BUFFERS = "variances", "visible_offsets", "hidden_offsets"
 
 
-class Pupil(NamedTuple):
+class LayerJob(NamedTuple):
     settings: Settings
     state: State
     data: Floats
@@ -37,31 +37,31 @@ class Pupil(NamedTuple):
 class Learner:
     """Trains a layer until it has finished the epoch `until`.
 
-    A tensor engine can take several pupils, along a leading axis. They must differ only in their seeds, and have come
+    A tensor engine can take several layers, along a leading axis. They must differ only in their seeds, and have come
     equally far.
     """
 
-    def __init__(self, pupils: Sequence[Pupil], until: int, hardware: Hardware, team: Team) -> None:
-        (settings, first, data), self._team, self._until = pupils[0], team, until
-        self._settings, self._seeds, self._rows = settings, [pupil.settings.seed for pupil in pupils], len(data)
+    def __init__(self, layers: Sequence[LayerJob], until: int, hardware: Hardware, team: Team) -> None:
+        (settings, first, data), self._team, self._until = layers[0], team, until
+        self._settings, self._seeds, self._rows = settings, [job.settings.seed for job in layers], len(data)
         self._n_hidden, self._n_visible = first.components.shape
         check_width(data, self._n_visible)
-        self._states = [starting.equipped(pupil.state, pupil.settings) for pupil in pupils]
-        for state, pupil in zip(self._states, pupils, strict=True):
+        self._states = [starting.equipped(job.state, job.settings) for job in layers]
+        for state, job in zip(self._states, layers, strict=True):
             if settings.learning_rate != "auto":
                 state.rate = settings.learning_rate
             elif state.rate is None:
-                state.rate = team.on_lead(partial(starting.automatic_rate, settings, pupil.data))
+                state.rate = team.on_lead(partial(starting.automatic_rate, settings, job.data))
         self._engine = hardware.engine(settings.precision, -(-settings.batch_size // team.size), first.components.size)
-        self._data, self._run = data, self._new_run(_table(pupils))
+        self._data, self._run = data, self._new_run(_table(layers))
         self._begin_epoch()
         cd.compile_for(self._engine, team, self._run, self._order)
 
-    def go_on(self, pupils: Sequence[Pupil], until: int) -> None:
-        """With the same pupils, as this left them. Their data may be new."""
+    def go_on(self, layers: Sequence[LayerJob], until: int) -> None:
+        """With the same layers, as this left them. Their data may be new."""
         self._until = until
-        if pupils[0].data is not self._data:
-            self._data, self._run = pupils[0].data, self._run._replace(data=self._engine.table(_table(pupils)))
+        if layers[0].data is not self._data:
+            self._data, self._run = layers[0].data, self._run._replace(data=self._engine.table(_table(layers)))
 
     @property
     def finished(self) -> bool:
@@ -109,7 +109,7 @@ class Learner:
         ]
 
     def _new_run(self, data: Floats) -> cd.Run:
-        """The pace and the totals are left for each epoch to fill in."""
+        """The optimiser and the totals are left for each epoch to fill in."""
         engine, s, n_visible, n_hidden = self._engine, self._settings, self._n_visible, self._n_hidden
         parameters, velocities = (Parameters(*map(self._all, names)) for names in (PARAMETERS, VELOCITIES))
         rbm = engine.connect(parameters, velocities, signed=s.centered or s.units != "binary")
@@ -127,7 +127,7 @@ class Learner:
             samples_visible=s.units != "binary" or s.rungs > 0,
             is_centred=s.centered,
             is_gaussian=s.units == "gaussian",
-            pace=Pace(0, 0, 0),
+            optimiser=OptimiserSettings(0, 0, 0),
             sparsity_target=1.0 if s.sparsity_target is None else s.sparsity_target,
             sparsity_rate=s.sparsity_rate,
             key=self._numbers([random.key(seed, Stream.TRAINING) for seed in self._seeds], np.int32),
@@ -152,12 +152,14 @@ class Learner:
             random.generator(seed, Stream.ORDER, epoch).shuffle(order)
         decay = 1 - epoch / max(1, s.epochs) if s.rate_decay == "linear" else 1.0
         rate = self._numbers([decay * (state.rate or 0) for state in self._states], np.float32)
-        pace = Pace(rate, s.initial_momentum if epoch < s.initial_epochs else s.momentum, s.weight_cost)
+        optimiser = OptimiserSettings(
+            rate, s.initial_momentum if epoch < s.initial_epochs else s.momentum, s.weight_cost
+        )
         self._order, totals = (
             self._engine.buffer(_joined(orders).T),
             self._engine.buffer(self._all("epoch_totals").copy()),
         )
-        self._run = self._run._replace(rule=self._run.rule._replace(pace=pace), totals=totals)
+        self._run = self._run._replace(rule=self._run.rule._replace(optimiser=optimiser), totals=totals)
 
     def _end_epoch(self) -> None:
         self._check_divergence()
@@ -183,13 +185,13 @@ class Learner:
         return joined if len(self._states) > 1 else joined[None]
 
     def _numbers(self, each: list[Any], dtype: Any) -> Buffer:
-        """One pupil's plain numbers, or all the pupils' along a last axis."""
+        """One layer's plain numbers, or all the layers' along a last axis."""
         return self._engine.buffer(np.array(each, dtype).T) if len(each) > 1 else each[0]
 
 
-def _table(pupils: Sequence[Pupil]) -> Floats:
-    is_shared = all(pupil.data is pupils[0].data for pupil in pupils)
-    return pupils[0].data if is_shared else _joined([pupil.data for pupil in pupils])
+def _table(layers: Sequence[LayerJob]) -> Floats:
+    is_shared = all(job.data is layers[0].data for job in layers)
+    return layers[0].data if is_shared else _joined([job.data for job in layers])
 
 
 def _joined(arrays: Sequence[Array]) -> Array:

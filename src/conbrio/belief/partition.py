@@ -50,17 +50,17 @@ class Model(NamedTuple):
 @inline
 def _clamp(dense: Operations, sampler: Sampler, replica: Replica, table: Buffer, order: Buffer, batch: Batch) -> None:
     dense.gather(table, order, batch.first_row, batch, replica.states)
-    dense.propagate(replica.states, sampler.family.rbm.up, replica.sums, replica.sums, batch, NO_SAMPLE)
+    dense.propagate(replica.states, sampler.path.rbm.up, replica.sums, replica.sums, batch, NO_SAMPLE)
 
 
 @kernel
-def _weigh_rows(
-    dense: Operations, sampler: Sampler, replica: Replica, table: Buffer, order: Buffer, rows: int, gains: Buffer
+def _log_ratios(
+    dense: Operations, sampler: Sampler, replica: Replica, table: Buffer, order: Buffer, rows: int, log_weights: Buffer
 ) -> None:
     for start in range(0, len(order), rows):
         batch = Batch(min(rows, len(order) - start), start, 0, (0, 0))
         _clamp(dense, sampler, replica, table, order, batch)
-        dense.weigh(sampler.family, replica, 0.0, 1.0, batch, gains[start : start + rows])
+        dense.add_log_ratio(sampler.path, replica, 0.0, 1.0, batch, log_weights[start : start + rows])
 
 
 @kernel
@@ -72,7 +72,7 @@ def _anneal(
     order: Buffer,
     betas: Buffer,
     first: Batch,
-    gains: Buffer,
+    log_weights: Buffer,
 ) -> None:
     if first.step == 0:
         _clamp(dense, sampler, replica, table, order, first)
@@ -80,7 +80,7 @@ def _anneal(
         batch = Batch(first.rows, first.first_row, first.step + k, first.key)
         draw_hidden(dense, sampler, replica, betas[k], batch, 0)
         draw_visible(dense, sampler, replica, betas[k], batch, 1)
-        dense.weigh(sampler.family, replica, betas[k], betas[k + 1], batch, gains)
+        dense.add_log_ratio(sampler.path, replica, betas[k], betas[k + 1], batch, log_weights)
 
 
 class _Chains:
@@ -93,30 +93,30 @@ class _Chains:
         sampler = Sampler.of(engine, engine.connect(model.parameters), model.kinds, model.base_rates, n_hidden)
         self._parts = sampler, new_replica(engine, model.kinds, n_visible, n_hidden)
 
-    def weigh(self, table: Floats) -> Array:
+    def log_ratios(self, table: Floats) -> Array:
         """Each row's log p* in the RBM, less that in the base model."""
         engine = self._engine
-        order, gains = engine.buffer(np.arange(len(table))), engine.buffer(np.zeros(len(table)))
-        engine.run(_weigh_rows, *self._parts, engine.table(table), order, self._rows, gains)
-        return engine.array(gains)
+        order, log_weights = engine.buffer(np.arange(len(table))), engine.buffer(np.zeros(len(table)))
+        engine.run(_log_ratios, *self._parts, engine.table(table), order, self._rows, log_weights)
+        return engine.array(log_weights)
 
     def anneal(self, starts: Floats, betas: Array, key: tuple[int, int]) -> Array:
         """The log importance weight of a chain from each row of `starts`."""
         engine, stretch = self._engine, max(1, STRETCH_WORK // (2 * self._rows * max(self._weights, 10_000)))
         table, order = engine.table(starts), engine.buffer(np.arange(len(starts)))
-        gains, schedule = engine.buffer(np.zeros(len(starts))), engine.buffer(betas)
+        log_weights, schedule = engine.buffer(np.zeros(len(starts))), engine.buffer(betas)
         for row in range(0, len(starts), self._rows):
-            own = gains[row : row + self._rows]
+            own = log_weights[row : row + self._rows]
             for step in range(0, len(betas) - 1, stretch):
                 first = Batch(len(own), row, step, key)
                 engine.run(_anneal, *self._parts, table, order, schedule[step : step + stretch + 1], first, own)
-        return engine.array(gains)
+        return engine.array(log_weights)
 
 
 def free_energy(model: Model, table: Floats) -> Array:
     chains, energies = _Chains(_unbased(model), len(table)), np.empty(len(table))
     for run in pieces(len(table), max(model.parameters.weights.shape)):
-        energies[run] = -chains.weigh(table[run]) - _log_hidden_states(model)
+        energies[run] = -chains.log_ratios(table[run]) - _log_hidden_states(model)
         if model.kinds.visible is GAUSSIAN:
             energies[run] += np.square(table[run], dtype=np.float64).sum(axis=1) / 2
     return energies
@@ -135,7 +135,7 @@ def exact(model: Model) -> Estimate:
     chains, kind, totals = _Chains(_unbased(model), 2**units), model.kinds.visible, []
     for run in pieces(2**units, 4 * units):
         bits = np.unpackbits(np.arange(run.start, run.stop, dtype="<u8")[:, None].view(np.uint8), 1, units, "little")
-        totals.append(logsumexp(chains.weigh(np.array([kind.low, kind.high], np.float32)[bits])))
+        totals.append(logsumexp(chains.log_ratios(np.array([kind.low, kind.high], np.float32)[bits])))
     return Estimate(float(logsumexp(totals)) + _log_hidden_states(model), 0.0)
 
 
@@ -145,12 +145,12 @@ def annealed(model: Model, runs: int | None, temperatures: int, seed: int) -> Es
     The first Gibbs step is at infinite heat, so it draws from the base model wherever it starts.
     """
     most = runs or min(MOST_RUNS, max(RUNS, MOST_WORK // model.parameters.weights.size))
-    starts, gains = np.zeros((runs or RUNS, len(model.base_rates)), np.float32), np.zeros(0)
+    starts, log_weights = np.zeros((runs or RUNS, len(model.base_rates)), np.float32), np.zeros(0)
     chains, betas = _Chains(model, len(starts)), _betas(temperatures)
     for turn in range(most // len(starts)):
-        gains = np.append(gains, chains.anneal(starts, betas, random.key(seed, Stream.ANNEALING, turn)))
-        log_mean = logsumexp(gains) - math.log(len(gains))
-        if (error := _standard_error(np.exp(gains - log_mean))) <= SMALL_ERROR:
+        log_weights = np.append(log_weights, chains.anneal(starts, betas, random.key(seed, Stream.ANNEALING, turn)))
+        log_mean = logsumexp(log_weights) - math.log(len(log_weights))
+        if (error := _standard_error(np.exp(log_weights - log_mean))) <= SMALL_ERROR:
             break
     return Estimate(float(log_mean) + _log_base(model), error)
 
@@ -158,8 +158,8 @@ def annealed(model: Model, runs: int | None, temperatures: int, seed: int) -> Es
 def reverse_annealed(model: Model, starts: Floats, temperatures: int, seed: int) -> Estimate:
     """The mean over rows of data of what each implies for log Z, as its own -F less its estimated log-likelihood."""
     betas, key = _betas(temperatures)[::-1].copy(), random.key(seed, Stream.REVERSE_ANNEALING)
-    gains = _Chains(model, len(starts)).anneal(starts, betas, key)
-    return Estimate(_log_base(model) - float(gains.mean()), _standard_error(gains))
+    log_weights = _Chains(model, len(starts)).anneal(starts, betas, key)
+    return Estimate(_log_base(model) - float(log_weights.mean()), _standard_error(log_weights))
 
 
 def _betas(temperatures: int) -> Array:

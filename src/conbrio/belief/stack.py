@@ -143,7 +143,7 @@ class Stack(Passes, Saveable, ABC):
         scaling = self._scaling() if layers else team.on_lead(lambda: starting.scaling(plan[0], table))
         self.data_digest_ = None
         job = self._job(table, scaling, fixed, plan, states, hardware, team, None, None)
-        layerwise.train([replace(job, course=layerwise.stages(plan, iterative=False, watched=False))], team)
+        layerwise.train([replace(job, stages=layerwise.stages(plan, iterative=False, watched=False))], team)
         return self
 
     @property
@@ -231,8 +231,8 @@ class Stack(Passes, Saveable, ABC):
         data = scaling.apply(table)
         for rbm in frozen:
             data = inference.spread_up(data, rbm._loaded(hardware, len(data)), team)
-        course = layerwise.stages(plan, self.iterative, watched=callback is not None)
-        return Job(data, plan, states, course, hardware, keep, store, len(frozen), self.verbose)
+        stages = layerwise.stages(plan, self.iterative, watched=callback is not None)
+        return Job(data, plan, states, stages, hardware, keep, store, len(frozen), self.verbose)
 
 
 def _digest(tables: Sequence[Array], layers: Sequence[RBM]) -> str:

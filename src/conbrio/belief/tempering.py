@@ -15,11 +15,11 @@ from conbrio.core.memory import Floats
 from conbrio.dense.operations import (
     LINEAR,
     NO_SAMPLE,
+    AnnealingPath,
     Batch,
     Buffer,
     Connection,
     Engine,
-    Family,
     Operations,
     Replica,
     Units,
@@ -27,7 +27,7 @@ from conbrio.dense.operations import (
 
 
 class Sampler(NamedTuple):
-    family: Family
+    path: AnnealingPath
     visible_sums: Units
     hidden: Units  # the means, from which the states are drawn
     states: Units
@@ -37,7 +37,7 @@ class Sampler(NamedTuple):
         """`bases` are the visible biases at infinite temperature."""
         kind, flat = kinds.hidden.response, np.zeros((*bases.shape[:-1], n_hidden), np.float32)
         return cls(
-            Family(rbm, engine.buffer(bases.copy()), engine.buffer(flat), kind),
+            AnnealingPath(rbm, engine.buffer(bases.copy()), engine.buffer(flat), kind),
             visible_sums=engine.units(bases.shape[-1], LINEAR, exact=True),
             hidden=engine.units(n_hidden, kind),
             states=engine.units(n_hidden, kind),
@@ -52,7 +52,7 @@ class Ladder(NamedTuple):
     chains: Buffer  # (rung, chain, hidden unit)
     order: Buffer  # each chain's number
     replicas: tuple[Replica, Replica]  # for the even rungs and the odd
-    gains: Buffer
+    log_weights: Buffer
 
     @classmethod
     def of(
@@ -66,7 +66,7 @@ class Ladder(NamedTuple):
             chains=engine.buffer(np.moveaxis(chains, -3, 0).copy()),
             order=engine.buffer(np.arange(count)),
             replicas=(even, odd),
-            gains=engine.buffer(np.zeros((*nets, count))),
+            log_weights=engine.buffer(np.zeros((*nets, count))),
         )
 
 
@@ -78,14 +78,14 @@ def new_replica(engine: Engine, kinds: Kinds, n_visible: int, n_hidden: int, var
 
 @inline
 def draw_hidden(dense: Operations, sampler: Sampler, replica: Replica, beta: float, batch: Batch, turn: int) -> None:
-    dense.excite(replica.sums, beta, sampler.family.upper_bases, sampler.hidden, sampler.states, batch, turn)
+    dense.sample_tempered(replica.sums, beta, sampler.path.upper_bases, sampler.hidden, sampler.states, batch, turn)
 
 
 @inline
 def draw_visible(dense: Operations, sampler: Sampler, replica: Replica, beta: float, batch: Batch, turn: int) -> None:
-    rbm, sums = sampler.family.rbm, sampler.visible_sums
+    rbm, sums = sampler.path.rbm, sampler.visible_sums
     dense.propagate(sampler.states, rbm.down, sums, sums, batch, NO_SAMPLE)
-    dense.excite(sums, beta, sampler.family.lower_bases, replica.states, replica.states, batch, turn)
+    dense.sample_tempered(sums, beta, sampler.path.lower_bases, replica.states, replica.states, batch, turn)
     dense.propagate(replica.states, rbm.up, replica.sums, replica.sums, batch, NO_SAMPLE)
 
 
@@ -101,9 +101,9 @@ def advance(dense: Operations, ladder: Ladder, gibbs_steps: int, batch: Batch) -
                 draw_hidden(dense, sampler, cold, betas[rung], batch, first + 2 * sweep)
             draw_visible(dense, sampler, cold, betas[rung], batch, first + 2 * sweep + 1)
         if rung + 1 < len(betas):
-            dense.weigh(sampler.family, cold, betas[rung], betas[rung + 1], batch, ladder.gains)
-            dense.weigh(sampler.family, hot, betas[rung + 1], betas[rung], batch, ladder.gains)
-            dense.exchange(cold, hot, ladder.gains, batch, first + turns - 1)
+            dense.add_log_ratio(sampler.path, cold, betas[rung], betas[rung + 1], batch, ladder.log_weights)
+            dense.add_log_ratio(sampler.path, hot, betas[rung + 1], betas[rung], batch, ladder.log_weights)
+            dense.exchange(cold, hot, ladder.log_weights, batch, first + turns - 1)
             _keep(dense, ladder, rung + 1, batch, first + turns)
     _keep(dense, ladder, 0, batch, 1)
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from conbrio.boltzmann import narrow, wide
 from conbrio.boltzmann.acceptance import LANES, Stretch
+from conbrio.boltzmann.energy_trace import EnergyTrace
 from conbrio.boltzmann.fixed_point import Graph, to_integers
-from conbrio.boltzmann.ledger import Ledger
 from conbrio.boltzmann.network import Network
 from conbrio.core.memory import Array, check_fits, zeros
 from conbrio.core.threads import Crew
@@ -74,9 +74,9 @@ class Chains(ABC):
         check_fits(16 * slots * (model.size + LANES), f"{reads:,} reads of {model.size:,} variables")
         self.model, self.reads, self.dynamics, self.sweeps_done = model, reads, dynamics, 0
         energy, lowest, changed = zeros((3, slots), np.int64)
-        self._ledger = Ledger(energy, lowest, changed, np.ones(slots, np.float32))
+        self._trace = EnergyTrace(energy, lowest, changed, np.ones(slots, np.float32))
         self._crews: dict[int, Crew] = {}
-        self.heat = self._ledger.heat[:reads]
+        self.heat = self._trace.heat[:reads]
 
     def sweep(self, temperatures: Array) -> None:
         scaled = np.minimum(temperatures / self.model.step, HOTTEST).astype(np.float32)
@@ -85,13 +85,13 @@ class Chains(ABC):
         self.sweeps_done += len(scaled)
 
     def energies(self, best: bool = False) -> Array:
-        steps = self._ledger.lowest if best else self._ledger.energy
+        steps = self._trace.lowest if best else self._trace.energy
         return np.asarray(steps[: self.reads] * self.model.step + self.model.constant)
 
     @property
     def quiet_sweeps(self) -> int:
         """For how many sweeps no read's energy has changed."""
-        return self.sweeps_done - int(self._ledger.changed[: self.reads].max(initial=0))
+        return self.sweeps_done - int(self._trace.changed[: self.reads].max(initial=0))
 
     @abstractmethod
     def states(self, best: bool = False) -> Array:
@@ -127,14 +127,14 @@ class WideChains(Chains):
         self._blocks = wide.Blocks(
             states, best, *(zeros((count, LANES), kind) for kind in (np.int32, np.int64, np.int8))
         )
-        self._ledger.lowest[:] = self._ledger.energy[:] = self._measure()
+        self._trace.lowest[:] = self._trace.energy[:] = self._measure()
 
     def states(self, best: bool = False) -> Array:
         blocks = self._blocks.best if best else self._blocks.states
         return np.asarray(blocks.swapaxes(1, 2).reshape(len(blocks) * LANES, self.model.size)[: self.reads] != 0)
 
     def _sweep(self, stretch: Stretch) -> None:
-        arguments = self.model.graph, self._blocks, self._ledger, self.dynamics.free, stretch, self.dynamics.shuffled
+        arguments = self.model.graph, self._blocks, self._trace, self.dynamics.free, stretch, self.dynamics.shuffled
         self._crew(len(self._blocks.states), len(stretch.temperatures)).run(
             lambda worker: wide.sweep(worker, *arguments)
         )
@@ -143,7 +143,7 @@ class WideChains(Chains):
         return self._doubled_energies() // 2
 
     def _doubled_energies(self) -> Array:
-        states, doubled = self._blocks.states, np.empty_like(self._ledger.energy)
+        states, doubled = self._blocks.states, np.empty_like(self._trace.energy)
         self._crew(len(states), 1).run(lambda worker: wide.measure(worker, self.model.graph, states, doubled))
         return doubled
 
@@ -160,13 +160,13 @@ class NarrowChains(Chains):
         self._reads = narrow.Reads(states, best, zeros((len(on), padded), graph.bias.dtype))
         self._free = np.zeros(padded, np.int8)
         best[:, :size], self._reads.fields[:, :size], self._free[:size] = -on.astype(np.int8), graph.bias, dynamics.free
-        arguments = self._connections, self._reads, self._ledger.energy
+        arguments = self._connections, self._reads, self._trace.energy
         self._crew(self.reads, 4).run(lambda worker: narrow.settle_in(worker, *arguments))
-        self._ledger.lowest[:] = self._ledger.energy
+        self._trace.lowest[:] = self._trace.energy
 
     def states(self, best: bool = False) -> Array:
         return np.asarray((self._reads.best if best else self._reads.states)[:, : self.model.size] != 0)
 
     def _sweep(self, stretch: Stretch) -> None:
-        arguments = self._connections, self._reads, self._ledger, self._free, stretch
+        arguments = self._connections, self._reads, self._trace, self._free, stretch
         self._crew(self.reads, len(stretch.temperatures)).run(lambda worker: narrow.sweep(worker, *arguments))

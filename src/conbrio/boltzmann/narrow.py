@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from conbrio.boltzmann.acceptance import LANES, Stretch, allowance, read_codes, trial_codes
-from conbrio.boltzmann.ledger import Ledger, enter
+from conbrio.boltzmann.energy_trace import EnergyTrace, record_sweep
 from conbrio.core.compilation import inline, kernel
 from conbrio.core.lanes import astype, first_true, full, load, store, where
 from conbrio.core.memory import Array
@@ -47,13 +47,13 @@ def flip(connections: Connections, states: Array, fields: Array, unit: int) -> i
 
 @kernel
 def sweep(
-    worker: Worker, connections: Connections, reads: Reads, ledger: Ledger, free: Array, stretch: Stretch
+    worker: Worker, connections: Connections, reads: Reads, trace: EnergyTrace, free: Array, stretch: Stretch
 ) -> None:
     for read in worker.share(len(reads.states)):
         states, fields = reads.states[read], reads.fields[read]
         for step in range(len(stretch.temperatures)):
             code, change = read_codes(stretch, step, full(LANES, read, np.int32)), 0
-            temperature = ledger.heat[read] * stretch.temperatures[step]
+            temperature = trace.heat[read] * stretch.temperatures[step]
             for start in range(0, len(states), LANES):
                 limit = temperature * allowance(code, trial_codes(stretch, step, start), stretch.logistic)
                 limit = where(load(free, (start,), LANES) > 0, limit, -np.inf)
@@ -64,7 +64,7 @@ def sweep(
                     if tried == LANES:
                         break
                     change += flip(connections, states, fields, start + tried)
-            if enter(ledger, read, change, stretch.first_sweep + step + 1):
+            if record_sweep(trace, read, change, stretch.first_sweep + step + 1):
                 for start in range(0, len(states), LANES):
                     store(reads.best, (read, start), load(states, (start,), LANES))
 

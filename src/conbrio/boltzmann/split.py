@@ -16,8 +16,8 @@ import numpy as np
 from conbrio.boltzmann import wide
 from conbrio.boltzmann.acceptance import LANES, Stretch, allowance, read_codes, trial_codes
 from conbrio.boltzmann.chains import Dynamics, Model, WideChains
+from conbrio.boltzmann.energy_trace import EnergyTrace
 from conbrio.boltzmann.fixed_point import Graph
-from conbrio.boltzmann.ledger import Ledger
 from conbrio.core import random
 from conbrio.core.compilation import inline, kernel
 from conbrio.core.lanes import arange, load, store
@@ -87,19 +87,19 @@ class SplitChains(WideChains):
         self._decided = zeros((len(division.units), len(self._blocks.states), LANES), np.int8)
 
     def _sweep(self, stretch: Stretch) -> None:
-        graph, blocks, ledger, team = self.model.graph, self._blocks, self._ledger, self._team
+        graph, blocks, trace, team = self.model.graph, self._blocks, self._trace, self._team
         for step in range(len(stretch.temperatures)):
             units, bounds = self._division.rounds(stretch.key, stretch.first_sweep + step)
             if team.size == 1:
-                _rounds_alone(graph, blocks, ledger, stretch, step, units, bounds, self._decided)
+                _rounds_alone(graph, blocks, trace, stretch, step, units, bounds, self._decided)
             else:
                 for start, stop in pairwise(bounds.tolist()):
                     decided, share = self._decided[: stop - start], team.share(stop - start)
-                    _decide(graph, blocks, ledger, stretch, step, units, start + share.start, decided[share])
+                    _decide(graph, blocks, trace, stretch, step, units, start + share.start, decided[share])
                     team.gather_shares(decided)
                     _apply(blocks.states, units[start:stop], decided)
-            blocks.changes[:] = (self._measure() - ledger.energy).reshape(-1, LANES)
-            _close(blocks, ledger, stretch.first_sweep + step + 1)
+            blocks.changes[:] = (self._measure() - trace.energy).reshape(-1, LANES)
+            _close(blocks, trace, stretch.first_sweep + step + 1)
 
     def _measure(self) -> Array:
         doubled = self._doubled_energies()
@@ -111,7 +111,7 @@ class SplitChains(WideChains):
 def decide(
     graph: Graph,
     blocks: wide.Blocks,
-    ledger: Ledger,
+    trace: EnergyTrace,
     stretch: Stretch,
     step: int,
     units: Array,
@@ -121,7 +121,7 @@ def decide(
     """The new states of units[first:], as many as `decided` has room for. None of them sees another's."""
     for block in range(len(blocks.states)):
         reads = read_codes(stretch, step, arange(LANES) + block * LANES)
-        temperature = load(ledger.heat, (block * LANES,), LANES) * stretch.temperatures[step]
+        temperature = load(trace.heat, (block * LANES,), LANES) * stretch.temperatures[step]
         for k in range(len(decided)):
             if k % LANES == 0:
                 store(blocks.codes, (block,), trial_codes(stretch, step, first + k))
@@ -143,7 +143,7 @@ _decide, _apply = kernel(decide), kernel(apply)
 def _rounds_alone(
     graph: Graph,
     blocks: wide.Blocks,
-    ledger: Ledger,
+    trace: EnergyTrace,
     stretch: Stretch,
     step: int,
     units: Array,
@@ -152,14 +152,14 @@ def _rounds_alone(
 ) -> None:
     for turn in range(len(bounds) - 1):
         start, stop = bounds[turn], bounds[turn + 1]
-        decide(graph, blocks, ledger, stretch, step, units, start, decided[: stop - start])
+        decide(graph, blocks, trace, stretch, step, units, start, decided[: stop - start])
         apply(blocks.states, units[start:stop], decided)
 
 
 @kernel
-def _close(blocks: wide.Blocks, ledger: Ledger, sweeps_done: int) -> None:
+def _close(blocks: wide.Blocks, trace: EnergyTrace, sweeps_done: int) -> None:
     for block in range(len(blocks.states)):
-        wide.close_sweep(blocks, ledger, block, sweeps_done)
+        wide.close_sweep(blocks, trace, block, sweeps_done)
 
 
 @kernel

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from conbrio.boltzmann.acceptance import LANES, Stretch, allowance, read_codes, trial_codes
+from conbrio.boltzmann.energy_trace import EnergyTrace, record_sweep
 from conbrio.boltzmann.fixed_point import Graph
-from conbrio.boltzmann.ledger import Ledger, enter
 from conbrio.core.compilation import inline, kernel
 from conbrio.core.lanes import Lanes, arange, astype, full, load, locate, prefetch, store, where
 from conbrio.core.memory import Array
@@ -55,7 +55,7 @@ def trial(graph: Graph, states: Array, unit: int, limit: Lanes) -> tuple[Lanes, 
 
 @kernel
 def sweep(
-    worker: Worker, graph: Graph, blocks: Blocks, ledger: Ledger, free: Array, stretch: Stretch, shuffled: bool
+    worker: Worker, graph: Graph, blocks: Blocks, trace: EnergyTrace, free: Array, stretch: Stretch, shuffled: bool
 ) -> None:
     """Try the free units in turn or, if `shuffled`, as many that are picked at random."""
     size = len(graph.bias)
@@ -63,7 +63,7 @@ def sweep(
         states, codes, first = blocks.states[block], blocks.codes[block], block * LANES
         for step in range(len(stretch.temperatures)):
             reads = read_codes(stretch, step, arange(LANES) + first)
-            temperature = load(ledger.heat, (first,), LANES) * stretch.temperatures[step]
+            temperature = load(trace.heat, (first,), LANES) * stretch.temperatures[step]
             change = full(LANES, 0, np.int64)
             for start in range(0, size, LANES):
                 store(codes, (0,), trial_codes(stretch, step, start))
@@ -77,15 +77,17 @@ def sweep(
                         high, low = high + (paid >> 16), low + paid
                 change += (astype(high, np.int64) << 16) + astype(low - (high << 16), np.int64)
             store(blocks.changes, (block,), change)
-            close_sweep(blocks, ledger, block, stretch.first_sweep + step + 1)
+            close_sweep(blocks, trace, block, stretch.first_sweep + step + 1)
 
 
 @inline
-def close_sweep(blocks: Blocks, ledger: Ledger, block: int, sweeps_done: int) -> None:
+def close_sweep(blocks: Blocks, trace: EnergyTrace, block: int, sweeps_done: int) -> None:
     """Book the block's `changes`, and keep the states that set a record."""
     records = 0
     for lane in range(LANES):
-        blocks.records[block, lane] = enter(ledger, block * LANES + lane, blocks.changes[block, lane], sweeps_done)
+        blocks.records[block, lane] = record_sweep(
+            trace, block * LANES + lane, blocks.changes[block, lane], sweeps_done
+        )
         records += blocks.records[block, lane]
     if records:
         better = load(blocks.records, (block,), LANES) > 0

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from conbrio.cellular import transient
 from conbrio.cellular.chain import Stage, Templates, choose, schedule
-from conbrio.cellular.film import Film
+from conbrio.cellular.frames import FrameRecorder
 from conbrio.cellular.images import as_cells, checked_image, is_grey
 from conbrio.cellular.net import FOR_FRONTS, FOR_TRANSIENTS, STAGES, Net, Solver
 from conbrio.cellular.result import Result
@@ -73,7 +73,7 @@ def run(
     chain = [schedule(each, steps, time, max_steps) for each in templates]
     method, tolerance = settings.choice("method", method, list(STAGES)), settings.real("tolerance", tolerance)
     solver = Solver(STAGES[method], tolerance, thread_count(threads, team.neighbours), team)
-    film = Film(0 if frames == 0 else settings.whole("frames", frames, 2, MOST_FRAMES))
+    recorder = FrameRecorder(0 if frames == 0 else settings.whole("frames", frames, 2, MOST_FRAMES))
     gather = settings.flag("gather", gather)
     if team.size > 1:
         arrays = {"the image": image, "the second image": second, "the start": states, "the bias": biases}
@@ -87,17 +87,17 @@ def run(
             thresholded = True
         net = Net(stage.template, image.shape, solver, FOR_FRONTS if stage.steps is None else FOR_TRANSIENTS)
         net.start(*_inputs(stage.template, image, partner, states), biases)
-        taken, settled, ended_by = _watch(net, stage, film, verbose and team.is_lead)
+        taken, settled, ended_by = _watch(net, stage, recorder, verbose and team.is_lead)
         done, elapsed = done + taken, elapsed + taken * stage.template.dt
         if stage is chain[-1] or ended_by == "limit":
             break
         cut_short |= not settled and stage.template.time is None
         image = net.finish()[1]
-    film.end(net)
+    recorder.end(net)
     if ended_by == "limit":
         log.warning("%s has not settled after %s steps, so its output is not final.", name, f"{taken:,}")
     (state, output), settled = net.finish(gather), settled and not cut_short
-    return Result(output, state, done, elapsed, settled, ended_by, name, thresholded, clock() - began, film.frames)
+    return Result(output, state, done, elapsed, settled, ended_by, name, thresholded, clock() - began, recorder.frames)
 
 
 def _checked_bias(bias: ArrayLike, shape: tuple[int, ...]) -> Array | float:
@@ -124,14 +124,14 @@ def _inputs(
     return np.maximum(u, other) if template.input == "union" else u, start if states is None else as_cells(states)
 
 
-def _watch(net: Net, stage: Stage, film: Film, shown: bool) -> transient.Outcome:
+def _watch(net: Net, stage: Stage, recorder: FrameRecorder, shown: bool) -> transient.Outcome:
     """Run the net, with a progress bar where its end is known, and otherwise with a line now and then."""
     template, steps, max_steps = stage
     progress, done, told = Progress(steps or 1, shown), 0, clock()
 
     def advance(net: Net, length: int) -> None:
         nonlocal done, told
-        film.advance(net, length)
+        recorder.advance(net, length)
         done += length
         if shown and steps:
             progress.advance(length, clock() - told, template.name)

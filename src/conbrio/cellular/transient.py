@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from conbrio.cellular.net import Net
-from conbrio.cellular.patience import Patience
+from conbrio.cellular.oscillation import OscillationDetector
 from conbrio.cellular.result import Ending
 
 FIRST_LOOK = 4  # steps; most templates with no feedback from neighbours are at rest by then
@@ -31,15 +31,15 @@ def run_for(steps: int, net: Net, advance: Advance) -> Outcome:
 
 
 def settle(max_steps: int | None, net: Net, advance: Advance) -> Outcome:
-    patience, done, slow_since = Patience(net, max_steps), 0, 0
+    detector, done, slow_since = OscillationDetector(net, max_steps), 0, 0
     foldings_a_step = math.log1p(max(0, net.template.dt * net.template.growth))
     while True:
-        length = min(net.pass_steps, max(FIRST_LOOK, done), max(1, patience.limit - done - 1))
+        length = min(net.pass_steps, max(FIRST_LOOK, done), max(1, detector.limit - done - 1))
         advance(net, length)
         done += length
         if _has_settled(net):
             return Outcome(done, True, "settled")
-        if done == patience.limit and patience.is_over():
+        if done == detector.limit and detector.is_over():
             return Outcome(done, False, "limit")
         if not net.is_slow:
             slow_since = done

@@ -1,1 +1,1 @@
-"""Cooperative learning, for any gradient learner that meets the interface in `syllabus`."""
+"""Cooperative learning, for any gradient learner that meets the interface in `trainer`."""

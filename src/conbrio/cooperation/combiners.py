@@ -11,20 +11,20 @@ import numpy as np
 
 from conbrio.core.memory import Array, Floats
 
-type Candidate = Callable[[], Floats]  # makes its weights, so that only those being judged take memory
-type Judge = Callable[[Sequence[Candidate]], Array]  # their losses
+type Candidate = Callable[[], Floats]  # makes its weights, so that only those being evaluated take memory
+type Evaluate = Callable[[Sequence[Candidate]], Array]  # their losses
 
 REACHES = 2, 4
 SHRINKS = 0.9, 0.97
 
 
-def mean(start: Floats, states: Floats, losses: Array, judge: Judge) -> tuple[Floats, float]:
+def mean(start: Floats, states: Floats, losses: Array, evaluate: Evaluate) -> tuple[Floats, float]:
     """The paper's."""
     state = _mean(states, np.flatnonzero(np.isfinite(losses)))
-    return state, float(judge([lambda: state[0]])[0])
+    return state, float(evaluate([lambda: state[0]])[0])
 
 
-def search(start: Floats, states: Floats, losses: Array, judge: Judge) -> tuple[Floats, float]:
+def search(start: Floats, states: Floats, losses: Array, evaluate: Evaluate) -> tuple[Floats, float]:
     """The lowest loss among the best learner, the means of the best two, three and all, and longer steps their way.
 
     Then smaller weights are tried, which undoes the over-confidence that a high rate leaves.
@@ -37,10 +37,10 @@ def search(start: Floats, states: Floats, losses: Array, judge: Judge) -> tuple[
         weights = _mean(states[:, 0], ranked[:count])
         return weights if reach == 1 else start + reach * (weights - start)
 
-    scores = [losses.min(), *judge([partial(step, *each) for each in steps[1:]])]
+    scores = [losses.min(), *evaluate([partial(step, *each) for each in steps[1:]])]
     count, reach = steps[int(np.argmin(scores))]
     weights = step(count, reach)
-    scores = [min(scores), *judge([partial(np.multiply, weights, shrink) for shrink in SHRINKS])]
+    scores = [min(scores), *evaluate([partial(np.multiply, weights, shrink) for shrink in SHRINKS])]
     state = _mean(states, ranked[:count])
     state[0] = weights * (1, *SHRINKS)[int(np.argmin(scores))]
     return state, float(min(scores))

@@ -95,16 +95,14 @@ class Cooperative(MetaEstimatorMixin, BaseEstimator, Saveable):  # type: ignore[
         team.agree(asdict(plan))
         store, earlier = open_checkpoint(checkpoint, resume, type(net), team)
         history = _resumed(earlier, plan) if earlier else None
-        syllabus = net.syllabus(
-            X, y, sample_weight, validation=validation, team=team, earlier=earlier, kept=bool(store)
-        )
-        check_fits(5 * plan.learners * syllabus.standing.state.nbytes, counted(plan.learners, "learner"))
-        cohort = Cohort(plan, syllabus, history, thread_count(getattr(net, "threads", None), team.neighbours), team)
+        trainer = net.trainer(X, y, sample_weight, validation=validation, team=team, earlier=earlier, kept=bool(store))
+        check_fits(5 * plan.learners * trainer.training_state.state.nbytes, counted(plan.learners, "learner"))
+        cohort = Cohort(plan, trainer, history, thread_count(getattr(net, "threads", None), team.neighbours), team)
         started, first_era = clock(), len(cohort.history.eras)
 
         def keep() -> None:
             eras, seconds = cohort.history.eras, clock() - started
-            syllabus.keep(cohort.standing, sum(sum(era.epochs) for era in eras[first_era:]), seconds)
+            trainer.keep(cohort.training_state, sum(sum(era.epochs) for era in eras[first_era:]), seconds)
             net.cooperation_ = vars(cohort.history) | {
                 "eras": [era._asdict() for era in eras],
                 "settings": asdict(plan),
@@ -114,7 +112,7 @@ class Cooperative(MetaEstimatorMixin, BaseEstimator, Saveable):  # type: ignore[
                 store.write(net.to_step())
 
         name = f"{counted(plan.learners, 'learner')}: "
-        with Progress(syllabus.epochs - cohort.epoch, getattr(net, "verbose", False) and team.is_lead) as progress:
+        with Progress(trainer.epochs - cohort.epoch, getattr(net, "verbose", False) and team.is_lead) as progress:
             loop.run(cohort, team, progress, name, keep, store)
             progress.say(
                 f"{name}{counted(len(cohort.history.eras), 'era')} in {clock() - started:.2g} s; {cohort.status}"
@@ -123,7 +121,7 @@ class Cooperative(MetaEstimatorMixin, BaseEstimator, Saveable):  # type: ignore[
 
     def check_settings(self, ranks: int = 1) -> Settings:
         """Raise now whatever `fit` would raise about the cohort's own settings."""
-        if not hasattr(self.estimator, "syllabus"):
+        if not hasattr(self.estimator, "trainer"):
             raise InputError(
                 f"A {type(self.estimator).__name__} cannot cooperate. Use an MLPClassifier or MLPRegressor. "
                 "In a pipeline, wrap that step alone."

@@ -34,7 +34,7 @@ class Era(NamedTuple):
 
 @dataclass
 class History:
-    """With the standing, all that a resumed run needs. An attempt is the eras since the weights were last drawn."""
+    """With the training state, all that a resumed run needs. An attempt is the eras since weights were last drawn."""
 
     first_loss: float
     loss: float  # of the weights that the next era starts from

@@ -28,7 +28,7 @@ FUSED_DEVICES = "auto", "cpu"
 THREAD_WORK = 1 << 19  # what a thread must get to outweigh the meetings between stages
 BFLOAT16_WORK = 1 << 20  # below this the other passes dominate, and bfloat16 gains next to nothing
 GPU_STEP_WORK = 1 << 23  # a smaller step takes the CPU no longer than its launches take a GPU
-GPU_RANK_WORK = 1 << 28  # the same for a rank's share, whose steps are not replayed and whose slopes cross to the host
+GPU_RANK_WORK = 1 << 28  # the same for a rank's share, which is not replayed and whose gradients cross to the host
 GPU_JOB_WORK = 1 << 39  # over all the steps. A smaller job ends in about the time that PyTorch and a GPU take to start
 
 log = logging.getLogger(__name__)

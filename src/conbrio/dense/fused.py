@@ -29,17 +29,17 @@ from conbrio.dense.operations import (
     LEAST_VARIANCE,
     NO_SAMPLE,
     SQUARED_DIFFERENCE,
+    AnnealingPath,
     Batch,
     Criterion,
     Examples,
-    Family,
-    Pace,
+    OptimiserSettings,
     Phases,
     Replica,
 )
-from conbrio.dense.outputs import judge_pattern
+from conbrio.dense.outputs import pattern_loss
 from conbrio.dense.product import multiply, prepare
-from conbrio.dense.replicas import gain, swap
+from conbrio.dense.replicas import log_ratio, swap
 from conbrio.dense.responses import log, pass_back
 from conbrio.dense.sparse_product import GROUP, is_sparse, multiply_sparse
 from conbrio.dense.statistics import collect, collect_errors, correlate
@@ -98,7 +98,7 @@ class Fused(NamedTuple):
                 if turn != NO_SAMPLE:
                     sample(sums, states, top, column, batch, turn, self.row_codes)
 
-    def excite(
+    def sample_tempered(
         self, sums: Units, beta: float, bases: Array, target: Units, states: Units, batch: Batch, turn: int
     ) -> None:
         columns = blocks(sums.size)
@@ -110,35 +110,39 @@ class Fused(NamedTuple):
             squash(block, (1 - beta) * load_block(bases, column), target, top, column)
             sample(block, states, top, column, batch, turn, self.row_codes)
 
-    def weigh(self, family: Family, replica: Replica, beta: float, other: float, batch: Batch, gains: Array) -> None:
+    def add_log_ratio(
+        self, path: AnnealingPath, replica: Replica, beta: float, other: float, batch: Batch, log_weights: Array
+    ) -> None:
         for task in self.worker.share(-(-batch.rows // FEW)):
             for row in range(task * FEW, min(task * FEW + FEW, batch.rows)):
-                gains[row] += gain(family, replica, row, beta, other)
+                log_weights[row] += log_ratio(path, replica, row, beta, other)
 
-    def exchange(self, first: Replica, second: Replica, gains: Array, batch: Batch, turn: int) -> None:
+    def exchange(self, first: Replica, second: Replica, log_weights: Array, batch: Batch, turn: int) -> None:
         for task in self.worker.share(blocks(batch.rows)):
             top = task * BLOCK
             unit_codes = salt(top, 0, batch, turn, self.row_codes)
             for row in range(top, min(top + BLOCK, batch.rows)):
-                if first_true(log(uniform(self.row_codes[row - top], unit_codes)) < gains[row], 0) == 0:
+                if first_true(log(uniform(self.row_codes[row - top], unit_codes)) < log_weights[row], 0) == 0:
                     swap(first.states, second.states, row)
                     swap(first.sums, second.sums, row)
-                gains[row] = 0
+                log_weights[row] = 0
 
     def correlate(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch) -> None:
         self.contrast(connection, lower, upper, batch)
-        self.find_slopes(connection, 2 * batch.rows)
+        self.find_gradients(connection, 2 * batch.rows)
 
-    def move(self, connection: Connection, start: int, stop: int, patterns: int, pace: Pace) -> None:
+    def move(self, connection: Connection, start: int, stop: int, patterns: int, optimiser: OptimiserSettings) -> None:
         for task in self.worker.share(1 + stop - start):
             if start + task < stop:
-                move_weights(connection, start + task, connection.slopes[start + task], patterns, pace)
+                move_weights(connection, start + task, connection.gradients[start + task], patterns, optimiser)
             else:
-                move_biases(connection, patterns, pace)
+                move_biases(connection, patterns, optimiser)
 
-    def learn(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch, pace: Pace) -> None:
+    def learn(
+        self, connection: Connection, lower: Phases, upper: Phases, batch: Batch, optimiser: OptimiserSettings
+    ) -> None:
         self.contrast(connection, lower, upper, batch)
-        self.follow_slopes(connection, 2 * batch.rows, batch.rows, pace)
+        self.follow_gradients(connection, 2 * batch.rows, batch.rows, optimiser)
 
     def drift(self, connection: Connection, lower: Phases, upper: Phases, own: tuple[int, int], shifts: Array) -> None:
         columns, split = blocks(connection.lower_size), connection.lower_size
@@ -152,7 +156,7 @@ class Fused(NamedTuple):
         self, connection: Connection, lower: Phases, upper: Phases, shifts: Array, patterns: int, rate: float
     ) -> None:
         for _ in self.worker.share(1):
-            sums, split, size = connection.tallies[ACTIVITY], len(connection.down.bias), connection.lower_size
+            sums, split, size = connection.bias_statistics[ACTIVITY], len(connection.down.bias), connection.lower_size
             recentre_layer(connection.down.bias, lower.offsets, shifts, sums, patterns, rate)
             recentre_layer(connection.up.bias, upper.offsets, shifts[size:], sums[split:], patterns, rate)
 
@@ -164,7 +168,7 @@ class Fused(NamedTuple):
                 sums += (v0 - v1) * (v0 + v1)
             store_part(shortfalls, (column,), sums, len(shortfalls) - column)
 
-    def widen(self, units: Units, shortfalls: Array, rate: float) -> None:
+    def update_variances(self, units: Units, shortfalls: Array, rate: float) -> None:
         for _ in self.worker.share(1):
             for unit in range(units.size):
                 units.variances[unit] = min(
@@ -182,14 +186,14 @@ class Fused(NamedTuple):
                     units.rows, row, column, where(uniform(self.row_codes[row - top], unit_codes) < chance, 0.0, kept)
                 )
 
-    def judge(
+    def loss(
         self, sums: Units, examples: Examples, rows: Array, criterion: Criterion, errors: Units, totals: Array
     ) -> None:
         for _ in self.worker.share(1):
             spare = window(sums.rows, (len(sums.rows) - 1,), blocks(sums.size), BLOCK)
             for row in range(len(rows)):
                 lines = window(sums.rows, (row,), blocks(sums.size), BLOCK)
-                judge_pattern(lines, spare, examples.targets[rows[row]], examples.weights[rows[row]], criterion, totals)
+                pattern_loss(lines, spare, examples.targets[rows[row]], examples.weights[rows[row]], criterion, totals)
                 for line in range(len(lines)):
                     store_row(errors.rows, row, line * BLOCK, load(lines, (line,), BLOCK))
 
@@ -209,16 +213,18 @@ class Fused(NamedTuple):
                 )
 
     def differentiate(self, connection: Connection, inputs: Units, errors: Units, batch: Batch) -> None:
-        self.blame(connection, inputs, errors, batch)
-        self.find_slopes(connection, batch.rows)
+        self.accumulate_gradients(connection, inputs, errors, batch)
+        self.find_gradients(connection, batch.rows)
 
-    def descend(self, connection: Connection, inputs: Units, errors: Units, batch: Batch, pace: Pace) -> None:
-        self.blame(connection, inputs, errors, batch)
-        self.follow_slopes(connection, batch.rows, batch.rows, pace)
+    def descend(
+        self, connection: Connection, inputs: Units, errors: Units, batch: Batch, optimiser: OptimiserSettings
+    ) -> None:
+        self.accumulate_gradients(connection, inputs, errors, batch)
+        self.follow_gradients(connection, batch.rows, batch.rows, optimiser)
 
-    def restrain(self, connection: Connection, patterns: int, target: float, rate: float) -> None:
+    def penalise_activity(self, connection: Connection, patterns: int, target: float, rate: float) -> None:
         for _ in self.worker.share(1):
-            activity = connection.tallies[ACTIVITY, len(connection.down.bias) :]
+            activity = connection.bias_statistics[ACTIVITY, len(connection.down.bias) :]
             if _total(activity) > target * patterns * connection.upper_size:
                 for unit in range(connection.upper_size):
                     connection.up.bias[unit] -= rate * (activity[unit] / patterns - target)
@@ -226,10 +232,10 @@ class Fused(NamedTuple):
     def record(self, connection: Connection, totals: Array) -> None:
         for _ in self.worker.share(1):
             split = len(connection.down.bias)
-            error = _total(connection.tallies[SQUARED_DIFFERENCE, :split])
+            error = _total(connection.bias_statistics[SQUARED_DIFFERENCE, :split])
             totals[0] += error
             totals[1] += np.sqrt(error)
-            totals[2] += _total(connection.tallies[ACTIVITY, split:])
+            totals[2] += _total(connection.bias_statistics[ACTIVITY, split:])
 
     def refresh(self, connection: Connection) -> None:
         for block in self.worker.share(len(connection.weights)):
@@ -237,31 +243,33 @@ class Fused(NamedTuple):
 
     def contrast(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch) -> None:
         for panel in self.worker.share(len(connection.statistics.panels)):
-            collect(connection.statistics, connection.tallies, panel, lower, upper, batch, self.row_codes)
+            collect(connection.statistics, connection.bias_statistics, panel, lower, upper, batch, self.row_codes)
 
-    def blame(self, connection: Connection, inputs: Units, errors: Units, batch: Batch) -> None:
+    def accumulate_gradients(self, connection: Connection, inputs: Units, errors: Units, batch: Batch) -> None:
         for panel in self.worker.share(len(connection.statistics.panels)):
-            collect_errors(connection.statistics, connection.tallies, panel, inputs, errors, batch)
+            collect_errors(connection.statistics, connection.bias_statistics, panel, inputs, errors, batch)
 
-    def find_slopes(self, connection: Connection, depth: int) -> None:
+    def find_gradients(self, connection: Connection, depth: int) -> None:
         prepare(self.spare)
         for block in self.worker.share(len(connection.weights)):
-            _slope(connection, block, depth, connection.slopes[block], _part_of(connection.slopes, block + 1, 0, 1))
+            _gradient(
+                connection, block, depth, connection.gradients[block], _part_of(connection.gradients, block + 1, 0, 1)
+            )
 
-    def follow_slopes(self, connection: Connection, depth: int, patterns: int, pace: Pace) -> None:
+    def follow_gradients(self, connection: Connection, depth: int, patterns: int, optimiser: OptimiserSettings) -> None:
         prepare(self.spare)
         for block in self.worker.share(len(connection.weights)):
-            _slope(connection, block, depth, self.sums, to_update(connection, block))
-            move_weights(connection, block, self.sums, patterns, pace)
+            _gradient(connection, block, depth, self.sums, to_update(connection, block))
+            move_weights(connection, block, self.sums, patterns, optimiser)
             pack_weights(connection, block, self.spare)
             if block == 0:
-                move_biases(connection, patterns, pace)
+                move_biases(connection, patterns, optimiser)
 
 
 @inline
-def _slope(connection: Connection, block: int, depth: int, slopes: Array, ahead: Ahead) -> None:
+def _gradient(connection: Connection, block: int, depth: int, gradients: Array, ahead: Ahead) -> None:
     upper, lower = divmod(block, len(connection.down.panels))
-    correlate(connection.statistics, upper, height(connection, block), lower, depth, slopes, ahead)
+    correlate(connection.statistics, upper, height(connection, block), lower, depth, gradients, ahead)
 
 
 @inline

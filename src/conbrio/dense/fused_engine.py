@@ -52,11 +52,11 @@ class FusedEngine:
             weights=weights,
             velocities=velocities[0],
             squares=squares[0],
-            slopes=zeros(velocities[0].shape, np.float32),  # costs no memory until a team writes to it
+            gradients=zeros(velocities[0].shape, np.float32),  # costs no memory until a team writes to it
             biases=biases,
             bias_velocities=velocities[1],
             bias_squares=squares[1],
-            tallies=zeros((3, len(biases)), np.float32),
+            bias_statistics=zeros((3, len(biases)), np.float32),
             statistics=empty_statistics(lower, upper, depth, statistics),
             upper_size=upper,
             lower_size=lower,

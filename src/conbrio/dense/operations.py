@@ -16,7 +16,7 @@ type Units = Any  # a layer's activities, one row for each pattern of a batch
 type Link = Any  # weights and biases as they are seen in one direction
 
 NO_SAMPLE = -1
-DIFFERENCE, SQUARED_DIFFERENCE, ACTIVITY = range(3)  # the rows of the tallies
+DIFFERENCE, SQUARED_DIFFERENCE, ACTIVITY = range(3)  # the rows of the bias statistics
 LOGISTIC, TANH, RELU, LINEAR, SOFTMAX = range(5)  # the kinds of unit; softmax is for a `Criterion` alone
 LEAST_VARIANCE = 0.01
 ADAM_MEMORY, ADAM_EPSILON = 0.999, 1e-8
@@ -39,8 +39,8 @@ class Batch(NamedTuple):
     key: tuple[int, int]
 
 
-class Pace(NamedTuple):
-    """With g = slope / patterns - cost * weight, a weight moves by velocity = momentum * velocity + rate * g.
+class OptimiserSettings(NamedTuple):
+    """With g = gradient / patterns - cost * weight, a weight moves by velocity = momentum * velocity + rate * g.
 
     Biases have no cost. A connection with squares moves by Adam instead: the velocity and the square are running means
     of g and of g * g, and the step is rate * velocity / sqrt(square).
@@ -57,7 +57,7 @@ class Phases(NamedTuple):
     positive: Units
     negative: Units
     reconstruction: Units  # what the error is measured on. It may be the negative phase itself
-    offsets: Buffer  # taken off both phases in the weights' slope, to centre it. Empty for none
+    offsets: Buffer  # taken off both phases in the weights' gradient, to centre it. Empty for none
 
 
 class Replica(NamedTuple):
@@ -67,7 +67,7 @@ class Replica(NamedTuple):
     sums: Units
 
 
-class Family(NamedTuple):
+class AnnealingPath(NamedTuple):
     """An RBM at every inverse temperature beta, from independent units at 0 to itself at 1.
 
     A unit's sum is beta times the RBM's, plus 1 - beta times its base. The upper layer's bases are 0.
@@ -99,14 +99,15 @@ class Criterion(NamedTuple):
 class Connection(Protocol):
     """Parameters in an engine's layout, with all that learning them needs.
 
-    A team divides `weights`, `velocities`, `squares` and `slopes` along their first axis, and adds up its `tallies`.
+    A team divides `weights`, `velocities`, `squares` and `gradients` along their first axis, and adds up its
+    `bias_statistics`.
     """
 
     weights: Buffer
     velocities: Buffer
     squares: Buffer
-    slopes: Buffer
-    tallies: Buffer  # each unit's sums over a batch
+    gradients: Buffer
+    bias_statistics: Buffer  # each unit's sums over a batch
 
     @property
     def up(self) -> Link: ...
@@ -127,27 +128,31 @@ class Operations(Protocol):
         A response is the mean state: logistic units are 0 or 1, tanh units -1 or 1, and linear ones normal.
         """
 
-    def excite(
+    def sample_tempered(
         self, sums: Units, beta: float, bases: Buffer, target: Units, states: Units, batch: Batch, turn: int
     ) -> None:
-        """The second half of `propagate`, on `sums` that are tempered as in a `Family`."""
+        """The second half of `propagate`, on `sums` that are tempered as on an `AnnealingPath`."""
 
-    def weigh(self, family: Family, replica: Replica, beta: float, other: float, batch: Batch, gains: Buffer) -> None:
-        """Add to each row's gain log p*(its state) at the `other` inverse temperature, less that at `beta`."""
+    def add_log_ratio(
+        self, path: AnnealingPath, replica: Replica, beta: float, other: float, batch: Batch, log_weights: Buffer
+    ) -> None:
+        """Add to each row's log weight log p*(its state) at the `other` inverse temperature, less that at `beta`."""
 
-    def exchange(self, first: Replica, second: Replica, gains: Buffer, batch: Batch, turn: int) -> None:
-        """Swap each row between the replicas with the chance exp(its gain), and clear the gains."""
+    def exchange(self, first: Replica, second: Replica, log_weights: Buffer, batch: Batch, turn: int) -> None:
+        """Swap each row between the replicas with the chance exp(its log weight), and clear the log weights."""
 
     def correlate(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch) -> None:
-        """Set the slopes and the tallies to the difference between the two phases' statistics."""
+        """Set the gradients and the bias statistics to the difference between the two phases' statistics."""
 
-    def move(self, connection: Connection, start: int, stop: int, patterns: int, pace: Pace) -> None:
-        """Update a slice of the weights, and all the biases, from the slopes and tallies of so many patterns."""
+    def move(self, connection: Connection, start: int, stop: int, patterns: int, optimiser: OptimiserSettings) -> None:
+        """Update a slice of the weights, and all the biases, from the statistics of so many patterns."""
 
     def refresh(self, connection: Connection) -> None:
         """Make the links follow the weights, after `move` or a change from outside."""
 
-    def learn(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch, pace: Pace) -> None:
+    def learn(
+        self, connection: Connection, lower: Phases, upper: Phases, batch: Batch, optimiser: OptimiserSettings
+    ) -> None:
         """`correlate`, `move` and `refresh` for all the weights, in one pass over them."""
 
     def drift(self, connection: Connection, lower: Phases, upper: Phases, own: tuple[int, int], shifts: Buffer) -> None:
@@ -161,13 +166,13 @@ class Operations(Protocol):
     def compare_squares(self, phases: Phases, batch: Batch, shortfalls: Buffer) -> None:
         """Set each unit's shortfall to the sum of its squares in the positive phase, less that in the negative."""
 
-    def widen(self, units: Units, shortfalls: Buffer, rate: float) -> None:
+    def update_variances(self, units: Units, shortfalls: Buffer, rate: float) -> None:
         """Multiply each variance by exp(rate * shortfall), and hold it between LEAST_VARIANCE and 1."""
 
     def drop(self, units: Units, batch: Batch, turn: int, chance: float) -> None:
         """Silence each activity with the given chance, and scale up the others to make up for it."""
 
-    def judge(
+    def loss(
         self, sums: Units, examples: Examples, rows: Buffer, criterion: Criterion, errors: Units, totals: Buffer
     ) -> None:
         """The errors of the output units' `sums` for the listed `rows`. Add their loss and their misses to `totals`."""
@@ -176,12 +181,14 @@ class Operations(Protocol):
         """The errors of the sums of `units`, which were dropped with that `chance`, from those of the layer above."""
 
     def differentiate(self, connection: Connection, inputs: Units, errors: Units, batch: Batch) -> None:
-        """Set the slopes and the tallies to the downhill gradient."""
+        """Set the gradients and the bias statistics to the downhill gradient."""
 
-    def descend(self, connection: Connection, inputs: Units, errors: Units, batch: Batch, pace: Pace) -> None:
+    def descend(
+        self, connection: Connection, inputs: Units, errors: Units, batch: Batch, optimiser: OptimiserSettings
+    ) -> None:
         """`differentiate`, `move` and `refresh` for all the weights, in one pass over them."""
 
-    def restrain(self, connection: Connection, patterns: int, target: float, rate: float) -> None:
+    def penalise_activity(self, connection: Connection, patterns: int, target: float, rate: float) -> None:
         """If the upper layer was more active than `target`, lower each bias by its unit's excess times `rate`."""
 
     def record(self, connection: Connection, totals: Buffer) -> None:

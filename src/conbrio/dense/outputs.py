@@ -24,7 +24,7 @@ def activate(lines: Array, units: int, across: bool, kind: int) -> None:
 
 
 @inline
-def judge(
+def loss(
     lines: Array, targets: Array, weights: Lanes, units: int, across: bool, criterion: Criterion, totals: Array
 ) -> None:
     """Replace the sums by their errors. Add to `totals` the weighted loss, and the outputs that give a wrong class."""
@@ -56,13 +56,13 @@ def judge(
 
 
 @inline
-def judge_pattern(
+def pattern_loss(
     lines: Array, spare: Array, targets: Array, weight: float, criterion: Criterion, totals: Array
 ) -> None:
-    """`judge` for one pattern. `spare` is as large as `lines`."""
+    """`loss` for one pattern. `spare` is as large as `lines`."""
     for line in range(blocks(len(targets))):
         store(spare, (line,), load_part(targets, (line * BLOCK,), BLOCK, len(targets) - line * BLOCK))
-    judge(lines, spare, full(BLOCK, weight, np.float32), len(targets), True, criterion, totals)
+    loss(lines, spare, full(BLOCK, weight, np.float32), len(targets), True, criterion, totals)
 
 
 @inline

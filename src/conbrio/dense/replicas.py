@@ -5,20 +5,20 @@ import numpy as np
 from conbrio.core.compilation import inline
 from conbrio.core.lanes import full, load, total
 from conbrio.dense.operands import BLOCK, Units, load_block, load_row, store_row
-from conbrio.dense.operations import Family, Replica
+from conbrio.dense.operations import AnnealingPath, Replica
 from conbrio.dense.responses import cumulant_change
 
 
 @inline
-def gain(family: Family, replica: Replica, row: int, beta: float, other: float) -> float:
+def log_ratio(path: AnnealingPath, replica: Replica, row: int, beta: float, other: float) -> float:
     """The change in a state's log weight, with the upper layer summed out. Padding is 0, and adds nothing."""
     tilts = changes = full(BLOCK, 0, np.float32)
     for column in range(0, replica.states.size, BLOCK):
-        tilt = load(family.rbm.down.bias, (column,), BLOCK) - load_block(family.lower_bases, column)
+        tilt = load(path.rbm.down.bias, (column,), BLOCK) - load_block(path.lower_bases, column)
         tilts += tilt * load_row(replica.states.rows, row, column)
     for column in range(0, replica.sums.size, BLOCK):
         sums = load_row(replica.sums.rows, row, column)
-        changes += cumulant_change(family.upper_kind, beta * sums, other * sums)
+        changes += cumulant_change(path.upper_kind, beta * sums, other * sums)
     return float((other - beta) * total(tilts) + total(changes))
 
 

@@ -1,11 +1,11 @@
-"""The operands of the weights' slope, for the fused engine.
+"""The operands of the weights' gradient, for the fused engine.
 
-In an RBM the slope is <h v> in the positive phase minus <h v> in the negative. The phases are interleaved as [v0, v1]
-and [h0, -h1], so that one product takes both and they cancel inside its sums. Beside bfloat16 products these operands
-are bytes if they are all probabilities, and so multiply twice as fast again. A fixed scale serves, and they are rounded
-up or down at random, so that the slope has no bias.
+In an RBM the gradient is <h v> in the positive phase minus <h v> in the negative. The phases are interleaved as
+[v0, v1] and [h0, -h1], so that one product takes both and they cancel inside its sums. Beside bfloat16 products these
+operands are bytes if they are all probabilities, and so multiply twice as fast again. A fixed scale serves, and they
+are rounded up or down at random, so that the gradient has no bias.
 
-In a perceptron the slope is the errors times the inputs, in the precision of the other products.
+In a perceptron the gradient is the errors times the inputs, in the precision of the other products.
 """
 
 from typing import Any, NamedTuple
@@ -55,7 +55,7 @@ def empty_statistics(lower: int, upper: int, depth: int, dtype: Any) -> Statisti
 
 @inline
 def collect(
-    statistics: Statistics, tallies: Array, panel: int, lower: Phases, upper: Phases, batch: Batch, codes: Array
+    statistics: Statistics, bias_statistics: Array, panel: int, lower: Phases, upper: Phases, batch: Batch, codes: Array
 ) -> None:
     """Tally one block of units, and lay out its phases as an operand."""
     panels, split = statistics.panels, blocks(lower.positive.size)
@@ -83,16 +83,16 @@ def collect(
         if row % 2:
             store(panels, (panel, row // 2), held & 0xFFFF | pair << 16)
         held = pair
-    store(tallies, (DIFFERENCE, panel * BLOCK), difference)
-    store(tallies, (SQUARED_DIFFERENCE, panel * BLOCK), squared)
-    store(tallies, (ACTIVITY, panel * BLOCK), activity)
+    store(bias_statistics, (DIFFERENCE, panel * BLOCK), difference)
+    store(bias_statistics, (SQUARED_DIFFERENCE, panel * BLOCK), squared)
+    store(bias_statistics, (ACTIVITY, panel * BLOCK), activity)
     if is_upper:
         panel_to_rows(panels, panel, depth, statistics.upper_rows, column)
 
 
 @inline
 def collect_errors(
-    statistics: Statistics, tallies: Array, panel: int, inputs: Units, errors: Units, batch: Batch
+    statistics: Statistics, bias_statistics: Array, panel: int, inputs: Units, errors: Units, batch: Batch
 ) -> None:
     """Lay out one block of a perceptron's inputs or errors as an operand, and tally the errors."""
     panels, split = statistics.panels, blocks(inputs.size)
@@ -103,19 +103,21 @@ def collect_errors(
         store_pair(panels, panel, row // 2, first, second)
         sums += first + second
     if panel >= split:
-        store(tallies, (DIFFERENCE, panel * BLOCK), sums)
+        store(bias_statistics, (DIFFERENCE, panel * BLOCK), sums)
         panel_to_rows(panels, panel, depth, statistics.upper_rows, column)
 
 
 @inline
 def correlate(
-    statistics: Statistics, upper: int, height: int, lower: int, depth: int, slopes: Array, ahead: Ahead
+    statistics: Statistics, upper: int, height: int, lower: int, depth: int, gradients: Array, ahead: Ahead
 ) -> None:
-    """Set `slopes` to the slope of the weights between two blocks of units, the upper of which has `height` units."""
-    multiply(statistics.upper_rows, upper * BLOCK, height, statistics.panels, lower, depth, slopes, ahead)
+    """Find the `gradients` of the weights between two blocks of units, the upper of which has `height` units."""
+    multiply(statistics.upper_rows, upper * BLOCK, height, statistics.panels, lower, depth, gradients, ahead)
     if per_word(statistics.panels) == 4:
         for row in range(height):
-            store(slopes, (row,), view(load(slopes, (row,), BLOCK), np.int32) * (1 / (LOWER_LEVELS * UPPER_LEVELS)))
+            store(
+                gradients, (row,), view(load(gradients, (row,), BLOCK), np.int32) * (1 / (LOWER_LEVELS * UPPER_LEVELS))
+            )
 
 
 @inline

@@ -68,11 +68,11 @@ class TensorEngine:
             rounded=empty if dtype == weights.dtype else weights.to(dtype),
             velocities=velocities[0],
             squares=squares[0],
-            slopes=empty,
+            gradients=empty,
             biases=biases,
             bias_velocities=velocities[1],
             bias_squares=squares[1],
-            tallies=empty,
+            bias_statistics=empty,
         )
 
     def parameters(self, connection: Connection, which: slice = slice(None)) -> list[Parameters]:

@@ -1,7 +1,8 @@
 """The dense operations as plain tensor expressions: the path for GPUs, and the fused engine's check.
 
-Nothing in an operation reads a value back to the host, and a step, a key or a pace may be made of tensors. `Units`,
-slopes and tallies are rebound, and last for one step. Whatever outlasts a step is written in place.
+Nothing in an operation reads a value back to the host, and a step, a key or the optimiser's settings may be made of
+tensors. `Units`, gradients and bias statistics are rebound, and last for one step. Whatever outlasts a step is written
+in place.
 
 Several nets train at once where the parameters have a leading axis. Each may then have its own table, as (nets, rows,
 columns); its own order, as (rows, nets); its own key, as (2, nets); and its own rate.
@@ -29,11 +30,11 @@ from conbrio.dense.operations import (
     SOFTMAX,
     SQUARED_DIFFERENCE,
     TANH,
+    AnnealingPath,
     Batch,
     Criterion,
     Examples,
-    Family,
-    Pace,
+    OptimiserSettings,
     Phases,
     Replica,
 )
@@ -86,11 +87,11 @@ class Connection:
     rounded: Tensor  # the weights in bfloat16, or empty
     velocities: Tensor
     squares: Tensor  # empty but for Adam
-    slopes: Tensor
+    gradients: Tensor
     biases: Tensor  # the lower layer's, and then the upper's
     bias_velocities: Tensor
     bias_squares: Tensor
-    tallies: Any  # a tensor for a team; otherwise its rows, for stacking them would cost a kernel
+    bias_statistics: Any  # a tensor for a team; otherwise its rows, for stacking them would cost a kernel
 
     @property
     def up(self) -> Link:
@@ -146,47 +147,51 @@ class Tensors:
     def propagate(self, source: Units, link: Link, target: Units, states: Units, batch: Batch, turn: int) -> None:
         self._respond(self._along(link, source) + link.bias[..., None, :], target, states, batch, turn)
 
-    def excite(
+    def sample_tempered(
         self, sums: Units, beta: float, bases: Tensor, target: Units, states: Units, batch: Batch, turn: int
     ) -> None:
         self._respond(beta * sums.values + (1 - beta) * bases[..., None, :], target, states, batch, turn)
 
-    def weigh(self, family: Family, replica: Replica, beta: float, other: float, batch: Batch, gains: Tensor) -> None:
-        tilts = (family.rbm.down.bias - family.lower_bases)[..., None, :] * replica.states.values
-        cumulant, sums = CUMULANTS[family.upper_kind], replica.sums.values
+    def add_log_ratio(
+        self, path: AnnealingPath, replica: Replica, beta: float, other: float, batch: Batch, log_weights: Tensor
+    ) -> None:
+        tilts = (path.rbm.down.bias - path.lower_bases)[..., None, :] * replica.states.values
+        cumulant, sums = CUMULANTS[path.upper_kind], replica.sums.values
         changes = cumulant(other * sums) - cumulant(beta * sums)
-        gains[..., : batch.rows] += (other - beta) * tilts.sum(-1) + changes.sum(-1)
+        log_weights[..., : batch.rows] += (other - beta) * tilts.sum(-1) + changes.sum(-1)
 
-    def exchange(self, first: Replica, second: Replica, gains: Tensor, batch: Batch, turn: int) -> None:
-        swaps = self._uniform(first.sums.values[..., :1], batch, turn).log() < gains[..., : batch.rows, None]
+    def exchange(self, first: Replica, second: Replica, log_weights: Tensor, batch: Batch, turn: int) -> None:
+        swaps = self._uniform(first.sums.values[..., :1], batch, turn).log() < log_weights[..., : batch.rows, None]
         for one, other in zip(first, second, strict=True):
             one.values, other.values = other.values.where(swaps, one.values), one.values.where(swaps, other.values)
-        gains.zero_()
+        log_weights.zero_()
 
     def correlate(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch) -> None:
         self._contrast(connection, lower, upper)
-        connection.tallies = torch.stack(connection.tallies)
+        connection.bias_statistics = torch.stack(connection.bias_statistics)
 
-    def move(self, connection: Connection, start: int, stop: int, patterns: int, pace: Pace) -> None:
+    def move(self, connection: Connection, start: int, stop: int, patterns: int, optimiser: OptimiserSettings) -> None:
         c, own = connection, (..., slice(start, stop), slice(None))
-        weights = c.weights[own], c.velocities[own], c.squares[own] if len(c.squares) else c.squares, c.slopes[own]
-        biases = c.biases, c.bias_velocities, c.bias_squares, c.tallies[DIFFERENCE]
-        for (value, velocity, square, slope), cost in (weights, pace.cost), (biases, 0):
-            slope, rate = slope / patterns - cost * value, _by_net(pace.rate, value)
+        weights = c.weights[own], c.velocities[own], c.squares[own] if len(c.squares) else c.squares, c.gradients[own]
+        biases = c.biases, c.bias_velocities, c.bias_squares, c.bias_statistics[DIFFERENCE]
+        for (value, velocity, square, gradient), cost in (weights, optimiser.cost), (biases, 0):
+            gradient, rate = gradient / patterns - cost * value, _by_net(optimiser.rate, value)
             if len(c.squares):
-                velocity.mul_(pace.momentum).add_((1 - pace.momentum) * slope)
-                square.mul_(ADAM_MEMORY).add_((1 - ADAM_MEMORY) * slope * slope)
+                velocity.mul_(optimiser.momentum).add_((1 - optimiser.momentum) * gradient)
+                square.mul_(ADAM_MEMORY).add_((1 - ADAM_MEMORY) * gradient * gradient)
                 value.add_(rate * velocity / (square.sqrt() + ADAM_EPSILON))
             else:
-                value.add_(velocity.mul_(pace.momentum).add_(rate * slope))
+                value.add_(velocity.mul_(optimiser.momentum).add_(rate * gradient))
 
     def refresh(self, connection: Connection) -> None:
         if len(connection.rounded):
             connection.rounded.copy_(connection.weights)
 
-    def learn(self, connection: Connection, lower: Phases, upper: Phases, batch: Batch, pace: Pace) -> None:
+    def learn(
+        self, connection: Connection, lower: Phases, upper: Phases, batch: Batch, optimiser: OptimiserSettings
+    ) -> None:
         self._contrast(connection, lower, upper)
-        self.move(connection, 0, connection.weights.shape[-2], batch.rows, pace)
+        self.move(connection, 0, connection.weights.shape[-2], batch.rows, optimiser)
         self.refresh(connection)
 
     def drift(self, connection: Connection, lower: Phases, upper: Phases, own: tuple[int, int], shifts: Tensor) -> None:
@@ -200,19 +205,19 @@ class Tensors:
         self, connection: Connection, lower: Phases, upper: Phases, shifts: Tensor, patterns: int, rate: float
     ) -> None:
         connection.biases.sub_(shifts)
-        for phases, sums in zip((lower, upper), connection.split(connection.tallies[ACTIVITY]), strict=True):
+        for phases, sums in zip((lower, upper), connection.split(connection.bias_statistics[ACTIVITY]), strict=True):
             phases.offsets.add_(rate * (sums / patterns - phases.offsets))
 
     def compare_squares(self, phases: Phases, batch: Batch, shortfalls: Tensor) -> None:
         shortfalls.copy_((phases.positive.values.square() - phases.negative.values.square()).sum(-2))
 
-    def widen(self, units: Units, shortfalls: Tensor, rate: float) -> None:
+    def update_variances(self, units: Units, shortfalls: Tensor, rate: float) -> None:
         units.variances.mul_((_by_net(rate, shortfalls) * shortfalls).exp()).clamp_(LEAST_VARIANCE, 1)
 
     def drop(self, units: Units, batch: Batch, turn: int, chance: float) -> None:
         units.values = torch.where(self._uniform(units.values, batch, turn) < chance, 0, units.values / (1 - chance))
 
-    def judge(
+    def loss(
         self, sums: Units, examples: Examples, rows: Tensor, criterion: Criterion, errors: Units, totals: Tensor
     ) -> None:
         x, index = sums.values, places(examples.targets, rows)
@@ -235,20 +240,22 @@ class Tensors:
             errors.values = errors.values * (units.values != 0) / (1 - chance)
 
     def differentiate(self, connection: Connection, inputs: Units, errors: Units, batch: Batch) -> None:
-        connection.slopes = self._product(self._operand(errors.values).mT, self._operand(inputs.values))
-        connection.tallies = pad(errors.values.sum(-2), (inputs.values.shape[-1], 0))[None]
+        connection.gradients = self._product(self._operand(errors.values).mT, self._operand(inputs.values))
+        connection.bias_statistics = pad(errors.values.sum(-2), (inputs.values.shape[-1], 0))[None]
 
-    def descend(self, connection: Connection, inputs: Units, errors: Units, batch: Batch, pace: Pace) -> None:
+    def descend(
+        self, connection: Connection, inputs: Units, errors: Units, batch: Batch, optimiser: OptimiserSettings
+    ) -> None:
         self.differentiate(connection, inputs, errors, batch)
-        self.move(connection, 0, connection.weights.shape[-2], batch.rows, pace)
+        self.move(connection, 0, connection.weights.shape[-2], batch.rows, optimiser)
         self.refresh(connection)
 
-    def restrain(self, connection: Connection, patterns: int, target: float, rate: float) -> None:
-        excess = connection.split(connection.tallies[ACTIVITY])[1] / patterns - target
+    def penalise_activity(self, connection: Connection, patterns: int, target: float, rate: float) -> None:
+        excess = connection.split(connection.bias_statistics[ACTIVITY])[1] / patterns - target
         connection.up.bias.sub_(rate * excess * (excess.mean(-1, keepdim=True) > 0))
 
     def record(self, connection: Connection, totals: Tensor) -> None:
-        squares, activities = connection.tallies[SQUARED_DIFFERENCE], connection.tallies[ACTIVITY]
+        squares, activities = connection.bias_statistics[SQUARED_DIFFERENCE], connection.bias_statistics[ACTIVITY]
         is_upper = torch.arange(squares.shape[-1], device=totals.device) >= connection.lower_size
         # As rows of one length, the three sums take one kernel.
         sums = torch.stack([*[squares.where(~is_upper, 0)] * 2, activities.where(is_upper, 0)], -2).sum(-1)
@@ -259,7 +266,7 @@ class Tensors:
         (v0, v1), (h0, h1), cut = _centred(lower), _centred(upper), connection.weights.shape[-1]
         phases = torch.cat([torch.cat([self._operand(v), self._operand(h)], -1) for v, h in [(v0, h0), (v1, -h1)]], -2)
         visible, hidden = phases[..., :cut], phases[..., cut:]
-        connection.slopes = self._product(hidden.mT, visible)
+        connection.gradients = self._product(hidden.mT, visible)
         v0, v1 = visible[..., : v0.shape[-1]].float().tensor_split(2, -2)
         h0, minus_h1 = hidden[..., : h0.shape[-1]].float().tensor_split(2, -2)
         positive, difference = torch.cat([v0, h0], -1), torch.cat([v0 - v1, h0 + minus_h1], -1)
@@ -267,7 +274,7 @@ class Tensors:
         if lower.offsets.numel() or lower.reconstruction is not lower.negative:
             v0, h0 = lower.positive.values.expand_as(v0), upper.positive.values
             positive, errors = torch.cat([v0, h0], -1), pad(v0 - lower.reconstruction.values, (0, h0.shape[-1]))
-        connection.tallies = difference.sum(-2), errors.square().sum(-2), positive.sum(-2)
+        connection.bias_statistics = difference.sum(-2), errors.square().sum(-2), positive.sum(-2)
 
     def _respond(self, sums: Tensor, target: Units, states: Units, batch: Batch, turn: int) -> None:
         variances = target.variances[..., None, :] if target.variances.numel() else 1

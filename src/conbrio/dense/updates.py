@@ -6,7 +6,7 @@ from conbrio.core.compilation import inline
 from conbrio.core.lanes import Lanes, load, locate, root, store
 from conbrio.core.memory import Array
 from conbrio.dense.operands import BLOCK, Ahead, per_word, rows_to_panel, store_pair, store_row
-from conbrio.dense.operations import ADAM_EPSILON, ADAM_MEMORY, DIFFERENCE, Pace
+from conbrio.dense.operations import ADAM_EPSILON, ADAM_MEMORY, DIFFERENCE, OptimiserSettings
 from conbrio.dense.statistics import Statistics
 
 TINY = 1e-22  # adding and subtracting it clears a velocity that would otherwise decay into the denormals
@@ -24,11 +24,11 @@ class Connection(NamedTuple):
     weights: Array  # (block, 32 upper units, 32 lower units), the blocks in row-major order
     velocities: Array
     squares: Array  # empty but for Adam
-    slopes: Array
+    gradients: Array
     biases: Array  # the lower layer's, padded, then the upper's; the links' biases are views of it
     bias_velocities: Array
     bias_squares: Array
-    tallies: Array  # laid out like the biases
+    bias_statistics: Array  # laid out like the biases
     statistics: Statistics
     upper_size: int
     lower_size: int
@@ -55,20 +55,22 @@ def to_update(connection: Connection, block: int) -> Ahead:
 
 
 @inline
-def move_weights(connection: Connection, block: int, slopes: Array, patterns: int, pace: Pace) -> None:
+def move_weights(
+    connection: Connection, block: int, gradients: Array, patterns: int, optimiser: OptimiserSettings
+) -> None:
     arrays = connection.weights, connection.velocities, connection.squares
     for row in range(height(connection, block)):
-        _move(arrays, (block, row), load(slopes, (row,), BLOCK), patterns, pace)
+        _move(arrays, (block, row), load(gradients, (row,), BLOCK), patterns, optimiser)
 
 
 @inline
-def move_biases(connection: Connection, patterns: int, pace: Pace) -> None:
+def move_biases(connection: Connection, patterns: int, optimiser: OptimiserSettings) -> None:
     arrays, free = (
         (connection.biases, connection.bias_velocities, connection.bias_squares),
-        Pace(pace.rate, pace.momentum, 0.0),
+        OptimiserSettings(optimiser.rate, optimiser.momentum, 0.0),
     )
     for unit in range(0, len(connection.biases), BLOCK):
-        _move(arrays, (unit,), load(connection.tallies, (DIFFERENCE, unit), BLOCK), patterns, free)
+        _move(arrays, (unit,), load(connection.bias_statistics, (DIFFERENCE, unit), BLOCK), patterns, free)
 
 
 @inline
@@ -90,17 +92,25 @@ def accelerate(velocity: Lanes, push: Lanes, momentum: float) -> Lanes:
 
 
 @inline
-def _move(arrays: tuple[Array, Array, Array], index: tuple[int, ...], slope: Lanes, patterns: int, pace: Pace) -> None:
+def _move(
+    arrays: tuple[Array, Array, Array],
+    index: tuple[int, ...],
+    gradient: Lanes,
+    patterns: int,
+    optimiser: OptimiserSettings,
+) -> None:
     values, velocities, squares = arrays
     value, velocity = load(values, index, BLOCK), load(velocities, index, BLOCK)
     if len(squares):
-        slope = 1 / patterns * slope - pace.cost * value
-        velocity = accelerate(velocity, (1 - pace.momentum) * slope, pace.momentum)
-        square = ADAM_MEMORY * load(squares, index, BLOCK) + ((1 - ADAM_MEMORY) * slope * slope + FLOOR)
+        gradient = 1 / patterns * gradient - optimiser.cost * value
+        velocity = accelerate(velocity, (1 - optimiser.momentum) * gradient, optimiser.momentum)
+        square = ADAM_MEMORY * load(squares, index, BLOCK) + ((1 - ADAM_MEMORY) * gradient * gradient + FLOOR)
         store(squares, index, square)
-        value += pace.rate * velocity / (root(square) + ADAM_EPSILON)
+        value += optimiser.rate * velocity / (root(square) + ADAM_EPSILON)
     else:
-        velocity = accelerate(velocity, pace.rate / patterns * slope - pace.rate * pace.cost * value, pace.momentum)
+        velocity = accelerate(
+            velocity, optimiser.rate / patterns * gradient - optimiser.rate * optimiser.cost * value, optimiser.momentum
+        )
         value += velocity
     store(velocities, index, velocity)
     store(values, index, value)

@@ -1,6 +1,7 @@
 """The processes that share a job, and what they do together. Every member makes the same calls in the same order."""
 
 import math
+import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache

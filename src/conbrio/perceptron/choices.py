@@ -196,7 +196,7 @@ def _rate(mlp: Any, solver: str, sizes: tuple[int, ...], survey: Survey, batch_s
 
 def _weight_cost(mlp: Any, solver: str, survey: Survey) -> float:
     if solver == "quickprop":
-        return 1e-4 / survey.rows  # Fahlman's, who sums the slopes
+        return 1e-4 / survey.rows  # Fahlman's, who sums the gradients
     if mlp.solver != "auto" or mlp.loss is not None:
         return 0.0
     cost = (0.02 + 20 * survey.noise * min(1, 500 / survey.rows) ** 0.5) / survey.rows

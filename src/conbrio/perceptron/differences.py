@@ -1,4 +1,4 @@
-"""Slopes by finite differences, which serve any loss and divide perfectly among a team (Kryuchin).
+"""Gradients by finite differences, which serve any loss and divide perfectly among a team (Kryuchin).
 
 They are taken in float64. A nudged weight changes the sum of one unit, so only what lies above that is computed again.
 """
@@ -47,8 +47,8 @@ class Differences:
         self._inputs, self._loss = np.ascontiguousarray(inputs.T, np.float64), loss
 
     @blas_threads(1)
-    def measure(self, network: Network, own: slice, slopes: Floats) -> float:
-        """Fill in the `own` slice of the downhill `slopes`, and return the loss. Both are summed over the patterns."""
+    def measure(self, network: Network, own: slice, gradients: Floats) -> float:
+        """Fill in the `own` slice of the downhill `gradients`, and return the loss. Both are sums over patterns."""
         layers = [
             (weights.astype(np.float64), biases[:, None].astype(np.float64)) for weights, biases in network.layers()
         ]
@@ -75,5 +75,5 @@ class Differences:
             for (unit, source), place in np.ndenumerate(np.column_stack([weights, biases])):
                 if own.start <= place < own.stop:
                     change = NUDGE * activities[layer][source] if source < weights.shape[1] else NUDGE
-                    slopes[int(place)] = (loss - self._loss(nudged(layer, unit, change).T)) * patterns / NUDGE
+                    gradients[int(place)] = (loss - self._loss(nudged(layer, unit, change).T)) * patterns / NUDGE
         return float(loss * patterns)

@@ -22,11 +22,11 @@ from conbrio.perceptron import choices
 from conbrio.perceptron.choices import Settings, Survey
 from conbrio.perceptron.fitted import Fitted
 from conbrio.perceptron.learner import Learner
-from conbrio.perceptron.lesson import Lesson, bound_loss
 from conbrio.perceptron.noise import noise
 from conbrio.perceptron.patterns import Patterns, checked_inputs, largest_magnitude
 from conbrio.perceptron.state import Start, State, carried_on, initial_state, resumed
-from conbrio.perceptron.syllabus import Syllabus
+from conbrio.perceptron.trainer import Trainer
+from conbrio.perceptron.training_data import TrainingData, bound_loss
 from conbrio.preparation.standardising import Scaling, is_tame
 from conbrio.training import loop
 from conbrio.training.agreement import agree_on_settings
@@ -55,7 +55,7 @@ class Perceptron(Fitted):
     output : "logistic" gives the papers' output units, with squared error.
     solver : "online" updates after every pattern; "sgd" and "adam" after each mini-batch; and "steepest", "rprop" and
         "quickprop" after each epoch. "auto" is Adam with a falling rate, a weight cost and standardised inputs.
-    learning_rate : times the mean slope of a step's patterns. For RPROP, the first step size.
+    learning_rate : times the mean gradient of a step's patterns. For RPROP, the first step size.
     rate_decay : "none", or "linear" to let the rate fall to 0 over the epochs.
     momentum : the share of a step that is carried on. For Adam, the first beta.
     weight_cost : the pull of each weight towards 0.
@@ -144,26 +144,26 @@ class Perceptron(Fitted):
         """
         team = team or Team()
         store, earlier = open_checkpoint(checkpoint, resume, type(self), team)
-        plan, state, lesson = self._begin(X, y, sample_weight, validation, start, team, earlier)
-        plan, hardware = self._place(plan, lesson, plan.epochs, team)
-        plan, state = self._join(plan, state, lesson, team, earlier, kept=bool(store))
+        plan, state, data = self._begin(X, y, sample_weight, validation, start, team, earlier)
+        plan, hardware = self._place(plan, data, plan.epochs, team)
+        plan, state = self._join(plan, state, data, team, earlier, kept=bool(store))
         if hasattr(earlier, "cooperation_"):
             raise InputError("Cannot resume: the saved run was cooperative. Give the same settings, or start afresh.")
-        return self._train(plan, state, lesson, hardware, team, store)
+        return self._train(plan, state, data, hardware, team, store)
 
-    def syllabus(
+    def trainer(
         self, X: Any, y: Any, sample_weight: Any, *, validation: Any, team: Team, earlier: Self | None, kept: bool
-    ) -> Syllabus:
+    ) -> Trainer:
         """What `Cooperative` needs. The run may go on from an `earlier` one, and may be `kept` in a checkpoint."""
-        plan, state, lesson = self._begin(X, y, sample_weight, validation, (), team, earlier)
-        plan, hardware = self._place(plan, lesson, 0, team)  # learners take a core each, unless a GPU is named
-        return Syllabus(*self._join(plan, state, lesson, team, earlier, kept), lesson, hardware.device, self._keep)
+        plan, state, data = self._begin(X, y, sample_weight, validation, (), team, earlier)
+        plan, hardware = self._place(plan, data, 0, team)  # learners take a core each, unless a GPU is named
+        return Trainer(*self._join(plan, state, data, team, earlier, kept), data, hardware.device, self._keep)
 
     def _join(
-        self, plan: Settings, state: State, lesson: Lesson, team: Team, earlier: Self | None, kept: bool
+        self, plan: Settings, state: State, data: TrainingData, team: Team, earlier: Self | None, kept: bool
     ) -> tuple[Settings, State]:
         """Check that the other members, and any earlier run, mean the same fit."""
-        self.data_digest_ = lesson.digest() if kept or team.size > 1 else None
+        self.data_digest_ = data.digest() if kept or team.size > 1 else None
         self._agree(team, {"the data": self.data_digest_})
         if not earlier:
             return plan, state
@@ -172,7 +172,7 @@ class Perceptron(Fitted):
 
     def _begin(
         self, X: Any, y: Any, sample_weight: Any, validation: Any, start: Start, team: Team, earlier: Self | None
-    ) -> tuple[Settings, State, Lesson]:
+    ) -> tuple[Settings, State, TrainingData]:
         """All that comes before the first epoch."""
         self.check_settings()  # a dry run of `_decide`, so that a slip is refused before the data is gone through
         self.seed_: int = shared_seed(self.random_state, team, earlier)
@@ -196,9 +196,9 @@ class Perceptron(Fitted):
             Scaling.standard(patterns.inputs) if standardizes else Scaling.none(),
             Scaling.none() if starts_whole else self._target_scaling(patterns.targets),
         )
-        lesson = self._lesson(patterns, held_out)
-        plan = self._decide(lesson.training, len(patterns.inputs))
-        return plan, initial_state(plan, lesson.criterion, team.neighbours, start), lesson
+        data = self._data(patterns, held_out)
+        plan = self._decide(data.training, len(patterns.inputs))
+        return plan, initial_state(plan, data.criterion, team.neighbours, start), data
 
     def check_settings(self) -> None:
         """Raise now whatever `fit` would raise about the settings."""
@@ -218,31 +218,31 @@ class Perceptron(Fitted):
             self.seed_ = shared_seed(self.random_state, team)
             for_targets = Scaling.bounded(float(np.abs(patterns.targets).max()), patterns.targets.shape[1])
             self._keep_scalings(Scaling.bounded(peak if self.standardize else 0, inputs.shape[1]), for_targets)
-        lesson, self.data_digest_ = self._lesson(patterns, None), None
-        plan, hardware = self._place(self._decide(lesson.training, STREAMED_ROWS), lesson, 1, team)
+        data, self.data_digest_ = self._data(patterns, None), None
+        plan, hardware = self._place(self._decide(data.training, STREAMED_ROWS), data, 1, team)
         if is_new:
-            state = initial_state(plan, lesson.criterion, team.neighbours)
+            state = initial_state(plan, data.criterion, team.neighbours)
         else:
             plan, state = carried_on(self._state(), Settings(**self.settings_), plan, self._automatic())
         if team.size > 1:
-            self._agree(team, {"the data": lesson.digest(), "the weights": fingerprint(state.last_weights)})
+            self._agree(team, {"the data": data.digest(), "the weights": fingerprint(state.last_weights)})
         batch_size = len(patterns.inputs) if plan.solver in choices.BATCH_RULES else plan.batch_size
         plan = replace(plan, epochs=len(state.loss_curve) + 1, rate_decay="none", batch_size=batch_size)
-        return self._train(plan, state, lesson, hardware, team, None)
+        return self._train(plan, state, data, hardware, team, None)
 
     def _train(
-        self, plan: Settings, state: State, lesson: Lesson, hardware: Hardware, team: Team, store: Checkpoint | None
+        self, plan: Settings, state: State, data: TrainingData, hardware: Hardware, team: Team, store: Checkpoint | None
     ) -> Self:
         for stale in "evaluation_", "cooperation_":  # of the weights that are about to change
             self.__dict__.pop(stale, None)
-        learner = Learner(plan, state, lesson, hardware, team)
+        learner = Learner(plan, state, data, hardware, team)
 
         def keep() -> None:
             self._keep(plan, learner.state())
             if store:
                 store.write(self.to_step())
 
-        work = (plan.epochs - len(state.loss_curve)) * len(lesson.training.inputs) - state.epoch_rows
+        work = (plan.epochs - len(state.loss_curve)) * len(data.training.inputs) - state.epoch_rows
         name = f"{'-'.join(map(str, plan.sizes))}, {plan.solver}: "
         with Progress(work, self.verbose and team.is_lead) as progress:
             loop.run(learner, team, progress, name, keep, store)
@@ -253,7 +253,7 @@ class Perceptron(Fitted):
             )
         # Too high a rate often kills every unit, with no infinity to show for it.
         is_judged = team.is_lead and self.n_epochs_ - len(state.loss_curve) >= 10 and self.loss is None
-        if is_judged and 1e-6 < 0.99 * lesson.loss_of_guessing() < self._state().loss_curve[-1]:
+        if is_judged and 1e-6 < 0.99 * data.loss_of_guessing() < self._state().loss_curve[-1]:
             log.warning("The net has learned no more than always guessing. Try another rate, or more epochs.")
         return self
 
@@ -271,9 +271,9 @@ class Perceptron(Fitted):
         survey = Survey(rows, some.shape[1], examples.targets.shape[1], length, noisiness, self._classifies)
         return choices.decide(self, survey, self.seed_)
 
-    def _place(self, plan: Settings, lesson: Lesson, epochs: int, team: Team) -> tuple[Settings, Hardware]:
+    def _place(self, plan: Settings, data: TrainingData, epochs: int, team: Team) -> tuple[Settings, Hardware]:
         """Choose the device. Where the members' differ, bfloat16 is automatic only if it suits them all."""
-        job = choices.job(plan, len(lesson.training.inputs), epochs)
+        job = choices.job(plan, len(data.training.inputs), epochs)
         hardware = Hardware(self.device, self.threads).for_job(*job, team)
         plans = team.collect(choices.suited(plan, hardware, self._classifies))
         return min(plans, key=lambda plan: plan.precision == "bfloat16"), hardware
@@ -284,11 +284,11 @@ class Perceptron(Fitted):
         largest_magnitude(inputs, "The validation X")
         return self._patterns(inputs, y, None, reset=False)
 
-    def _lesson(self, training: Patterns, held_out: Patterns | None) -> Lesson:
+    def _data(self, training: Patterns, held_out: Patterns | None) -> TrainingData:
         scalings, criterion = self._scalings(), self._criterion(self.output)
         if self.solver == "quickprop":
             criterion = criterion._replace(flat_spot=FLAT_SPOT)
         own_loss = partial(bound_loss, self.loss, scalings[1]) if self.loss else None
-        return Lesson(
+        return TrainingData(
             training.examples(*scalings), held_out.examples(*scalings) if held_out else None, criterion, own_loss
         )

@@ -46,7 +46,7 @@ def _refuse(rows: Array, first_row: int) -> None:
     raise InputError("X holds numbers beyond 1e38, or so far from the training data. Check its units.")
 
 
-class Examiner:
+class LossMeter:
     """Measures nets of one shape on fixed examples."""
 
     def __init__(self, network: Network, examples: Examples, threads: int) -> None:
@@ -56,7 +56,7 @@ class Examiner:
     def measure(self, network: Network) -> tuple[float, float]:
         """The mean loss, and the number of outputs that give a wrong class."""
         totals = np.zeros((self._crew.size, 8))
-        self._crew.call(_judge, network, self._examples, self._tables, totals)
+        self._crew.call(_measure_loss, network, self._examples, self._tables, totals)
         loss, misses = totals.sum(axis=0)[:2].tolist()
         return loss / len(self._examples.inputs), misses
 
@@ -73,10 +73,10 @@ def _respond(
 
 
 @kernel
-def _judge(worker: Worker, network: Network, examples: Examples, tables: Floats, totals: Array) -> None:
+def _measure_loss(worker: Worker, network: Network, examples: Examples, tables: Floats, totals: Array) -> None:
     for share in worker.share(len(tables)):
         for top in sweep.chunks(len(examples.inputs), share, len(tables)):
-            sweep.judge_chunk(network, examples, top, tables[share], totals[share])
+            sweep.chunk_loss(network, examples, top, tables[share], totals[share])
 
 
 @kernel

@@ -13,11 +13,11 @@ from conbrio.core.lanes import full, load, load_part, store, total, window
 from conbrio.core.memory import Array, Floats, check_fits, zeros
 from conbrio.core.phrases import counted, dimensions
 from conbrio.dense.operands import BLOCK, blocks
-from conbrio.dense.operations import LINEAR, LOGISTIC, RELU, SOFTMAX, TANH, Pace
+from conbrio.dense.operations import LINEAR, LOGISTIC, RELU, SOFTMAX, TANH, OptimiserSettings
 from conbrio.dense.outputs import activate
 from conbrio.parallel.data_block import DataBlock
 from conbrio.parallel.team import Team
-from conbrio.perceptron.neurons import WIDTH, Synapses, Update, add_biases, backward, forward, squash, steepen
+from conbrio.perceptron.neurons import WIDTH, Synapses, Update, add_biases, apply_derivative, backward, forward, squash
 
 KINDS = {"logistic": LOGISTIC, "tanh": TANH, "relu": RELU, "linear": LINEAR, "softmax": SOFTMAX}
 LARGEST = 1e30  # of what a program sets: well within float32
@@ -64,7 +64,7 @@ class Weights:
         self._matrices = zeros((2, rows.stop - rows.start, stride), np.float32)  # the weights and their velocities
         self._vectors = zeros((5, max(stride, _padded(units))), np.float32)
         self._last_inputs, self._last_errors = self._vectors[LAST_INPUTS, :inputs], self._vectors[LAST_ERRORS, :units]
-        self._pace, self._due, self._reverse = (0.0, 0.0, 0.0), False, False
+        self._optimiser, self._due, self._reverse = (0.0, 0.0, 0.0), False, False
         self._ways: set[tuple[Layer, Layer]] = set()  # in which `propagate` has used weights that fit either way
         self._shared = team.size > 1
         if self._shared:
@@ -80,7 +80,7 @@ class Weights:
             self._upwards.ready()
             check = _respond(self._upwards.wait(), upper.state, upper.size, upper.kind)
         else:
-            rate, momentum, cost = self._pace
+            rate, momentum, cost = self._optimiser
             check = _propagate(
                 self._matrices, self._vectors, lower.state, upper.state, upper.size, upper.kind,
                 self._due, rate, momentum, cost, self._reverse,
@@ -112,8 +112,8 @@ class Weights:
             raise self._misfit(lower, upper)
         if self._due:
             self._settle()
-        if (rate, momentum, cost) != self._pace:
-            self._change_pace(rate, momentum, cost)
+        if (rate, momentum, cost) != self._optimiser:
+            self._change_optimiser(rate, momentum, cost)
         self._last_inputs[...], self._last_errors[...], self._due = lower.activities, upper.errors, True
 
     def randomize(self, seed: int, spread: float | None = None) -> None:
@@ -142,7 +142,7 @@ class Weights:
         self._due = False
         weights, biases = self._own_part()
         weights[...], biases[...] = table[self._rows, :-1], table[self._rows, -1]
-        self._change_pace(0.0, 0.0, 0.0)
+        self._change_optimiser(0.0, 0.0, 0.0)
 
     def get(self, unit: int, source: int | None) -> float:
         """The weight from an input to a unit, both from 0; or with no `source`, the unit's bias."""
@@ -179,20 +179,20 @@ class Weights:
             self._rows.start,
             self._own,
             self._due,
-            *self._pace,
+            *self._optimiser,
             self._reverse,
         )
         self._due, self._reverse = False, not self._reverse
 
-    def _change_pace(self, rate: float, momentum: float, cost: float) -> None:
-        pace = (
+    def _change_optimiser(self, rate: float, momentum: float, cost: float) -> None:
+        optimiser = (
             settings.real("learning_rate", rate, LARGEST, -LARGEST),
             settings.real("momentum", momentum, below=1),
             settings.real("weight_cost", cost, LARGEST),
         )
-        if self._pace[1] and not momentum:  # the kernels would leave the velocities as they are
+        if self._optimiser[1] and not momentum:  # the kernels would leave the velocities as they are
             self._matrices[1] = self._vectors[BIAS_VELOCITIES] = 0
-        self._pace = pace
+        self._optimiser = optimiser
 
     def _is_swapped(self, lower: Layer, upper: Layer) -> bool:
         """Two layers of one size fit either way round, but only a way that `propagate` has gone is meant."""
@@ -245,7 +245,7 @@ def _sum(
     due: bool, rate: float, momentum: float, cost: float, reverse: bool,
 ) -> None:  # fmt: skip
     synapses = Synapses(matrices[0], vectors[BIASES], matrices[1], vectors[BIAS_VELOCITIES])
-    update = Update(due, vectors[LAST_INPUTS], vectors[LAST_ERRORS, first:], Pace(rate, momentum, cost))
+    update = Update(due, vectors[LAST_INPUTS], vectors[LAST_ERRORS, first:], OptimiserSettings(rate, momentum, cost))
     sums[count : len(matrices[0])] = 0
     forward(synapses, (0, count), (0, matrices.shape[2]), update, lower[ACTIVITIES], sums, reverse)
     add_biases(synapses, (0, count), update, sums)
@@ -270,7 +270,7 @@ def _send_down(matrices: Floats, upper: Floats, first: int, count: int, errors: 
 @kernel
 def _take_errors(errors: Floats, state: Floats, size: int, kind: int) -> None:
     _copy(errors, state[ERRORS], size)
-    steepen(kind, (0, size), state[ACTIVITIES], state[ERRORS])
+    apply_derivative(kind, (0, size), state[ACTIVITIES], state[ERRORS])
 
 
 @kernel
@@ -283,7 +283,7 @@ def _compare(state: Floats, targets: Floats, kind: int) -> float:
         if len(state) > ERRORS:
             store(state, (ERRORS, unit), differences)
     if len(state) > ERRORS:
-        steepen(kind, (0, size), state[ACTIVITIES], state[ERRORS])
+        apply_derivative(kind, (0, size), state[ACTIVITIES], state[ERRORS])
     return float(total(squares))
 
 

@@ -11,28 +11,28 @@ from conbrio.core.errors import DivergenceError
 from conbrio.core.memory import Array, Floats
 from conbrio.core.threads import thread_count
 from conbrio.dense.engines import Hardware
-from conbrio.dense.operations import Pace
+from conbrio.dense.operations import OptimiserSettings
 from conbrio.parallel.team import Team
 from conbrio.perceptron.batch import Batch
 from conbrio.perceptron.choices import BATCH_RULES, Settings
 from conbrio.perceptron.differences import Differences, usual_loss
-from conbrio.perceptron.lesson import Gauge, Lesson
 from conbrio.perceptron.mini_batch import MiniBatch
 from conbrio.perceptron.network import Network
 from conbrio.perceptron.online import Online
 from conbrio.perceptron.shuffling import Orders
-from conbrio.perceptron.solver import Course, Solver
+from conbrio.perceptron.solver import EpochSchedule, Solver
 from conbrio.perceptron.state import State, network_of
 from conbrio.perceptron.streams import Stream
+from conbrio.perceptron.training_data import Evaluator, TrainingData
 
-MOST_ORDER = 1 << 18  # patterns in a course of several epochs
+MOST_ORDER = 1 << 18  # patterns in a schedule of several epochs
 DIVERGED = 1e9
 
 
 class Learner:
-    def __init__(self, settings: Settings, state: State, lesson: Lesson, hardware: Hardware, team: Team) -> None:
+    def __init__(self, settings: Settings, state: State, data: TrainingData, hardware: Hardware, team: Team) -> None:
         self._settings, self._state, self._team = settings, replace(state), team
-        self._rows = len(lesson.training.inputs)
+        self._rows = len(data.training.inputs)
         self._losses, self._validation_losses = state.loss_curve.tolist(), state.validation_loss_curve.tolist()
         self._steps = -(-self._rows // settings.batch_size)  # in an epoch
         self._stride = 1  # how many epochs to take before looking for the one that met `stop_at`
@@ -40,17 +40,17 @@ class Learner:
         self._rate, self._unlisted = settings.learning_rate, 0  # epochs before those of the curves
         self.best_loss: float = self._validation_losses[state.best_epoch - 1] if state.best_epoch else math.inf
 
-        network = network_of(settings, state.last_weights, lesson.criterion)
+        network = network_of(settings, state.last_weights, data.criterion)
         threads = thread_count(hardware.threads, hardware.neighbours)
-        watches_training = settings.stop_at == "learned" or (settings.stop_at is not None and not lesson.validation)
-        self._on_training = Gauge(lesson, lesson.training, network, threads) if watches_training else None
+        watches_training = settings.stop_at == "learned" or (settings.stop_at is not None and not data.validation)
+        self._on_training = Evaluator(data, data.training, network, threads) if watches_training else None
         # With dropout, an epoch's own totals say little about the whole net.
         self._checks_every_epoch = watches_training and bool(settings.dropout or settings.input_dropout)
-        self._on_validation = Gauge(lesson, lesson.validation, network, threads) if lesson.validation else None
-        self._solver = _solver(settings, network, lesson, hardware, threads, team)
+        self._on_validation = Evaluator(data, data.validation, network, threads) if data.validation else None
+        self._solver = _solver(settings, network, data, hardware, threads, team)
         self._solver.load(state.last_weights, state.memory)
         if isinstance(self._solver, MiniBatch):
-            self._solver.prepare(Pace(self._rate, settings.momentum, settings.weight_cost))
+            self._solver.prepare(OptimiserSettings(self._rate, settings.momentum, settings.weight_cost))
 
     @property
     def epoch(self) -> int:
@@ -137,7 +137,9 @@ class Learner:
         s = self._settings
         decay = 1 / (s.epochs * self._steps) if s.rate_decay == "linear" else 0.0
         self._solver.train(
-            Course(order, self._state.n_steps, Pace(self._rate, s.momentum, s.weight_cost), decay, totals)
+            EpochSchedule(
+                order, self._state.n_steps, OptimiserSettings(self._rate, s.momentum, s.weight_cost), decay, totals
+            )
         )
 
     def _end_epochs(self, totals: Array) -> None:
@@ -162,10 +164,10 @@ class Learner:
         stop_at = self._settings.stop_at
         return np.asarray(totals[:, 0] / self._rows <= stop_at if isinstance(stop_at, float) else totals[:, 1] == 0)
 
-    def _measure(self, gauge: Gauge) -> tuple[float, float]:
+    def _measure(self, evaluator: Evaluator) -> tuple[float, float]:
         """By the lead alone, so that no difference in rounding can part the members."""
         network = self._solver.network()
-        return self._team.on_lead(lambda: gauge(network))
+        return self._team.on_lead(lambda: evaluator(network))
 
     def _divergence(self) -> DivergenceError:
         cause = "Scale the inputs, or lower" if self._settings.gradient != "differences" else "Check the loss, or lower"
@@ -175,15 +177,15 @@ class Learner:
 
 
 def _solver(
-    settings: Settings, network: Network, lesson: Lesson, hardware: Hardware, threads: int, team: Team
+    settings: Settings, network: Network, data: TrainingData, hardware: Hardware, threads: int, team: Team
 ) -> Solver:
-    examples = lesson.training
+    examples = data.training
     if settings.solver == "online":
         return Online(network, examples, threads, team)
     if settings.solver in BATCH_RULES:
         differences = None
         if settings.gradient == "differences":
-            loss = lesson.own_loss(examples) if lesson.own_loss else usual_loss(lesson.criterion, examples)
+            loss = data.own_loss(examples) if data.own_loss else usual_loss(data.criterion, examples)
             differences = Differences(examples.inputs, loss)
         return Batch(network, examples, BATCH_RULES[settings.solver], differences, threads, team)
     engine = hardware.engine(settings.precision, -(-settings.batch_size // team.size), len(network.values))

@@ -21,13 +21,13 @@ from conbrio.dense.operations import (
     Engine,
     Examples,
     Operations,
-    Pace,
+    OptimiserSettings,
     Parameters,
     Units,
 )
 from conbrio.parallel.team import Team
 from conbrio.perceptron.network import Network
-from conbrio.perceptron.solver import Course, pace_at
+from conbrio.perceptron.solver import EpochSchedule, optimiser_at
 
 SLOTS = 4  # the layers are repeated up to a multiple of this, so that most depths share one compiled kernel
 
@@ -47,7 +47,7 @@ class Run(NamedTuple):
     examples: Examples
     batch_size: int
     key: tuple[int, int]
-    pace: Pace
+    optimiser: OptimiserSettings
     decay: float
     totals: Buffer  # of the epoch
 
@@ -64,20 +64,20 @@ def find_errors(dense: Operations, run: Run, rows: Buffer, batch: Batch, totals:
             above = run.layers[depth + 1].inputs
             dense.propagate(layer.inputs, layer.connection.up, above, above, batch, NO_SAMPLE)
     dense.propagate(top.inputs, top.connection.up, run.sums, run.sums, batch, NO_SAMPLE)
-    dense.judge(run.sums, run.examples, rows, run.criterion, top.errors, totals)
+    dense.loss(run.sums, run.examples, rows, run.criterion, top.errors, totals)
     for depth in range(run.depth - 1, 0, -1):
         layer, below = run.layers[depth], run.layers[depth - 1]
         dense.backpropagate(layer.errors, layer.connection.down, layer.inputs, below.errors, batch, layer.dropout)
 
 
 @inline
-def corrected_pace(run: Run, step: int) -> Pace:
+def bias_corrected(run: Run, step: int) -> OptimiserSettings:
     """Adam's running means start from 0, for which its rate makes up."""
-    pace = pace_at(run, step)
+    optimiser = optimiser_at(run, step)
     if not len(run.layers[0].connection.squares):
-        return pace
-    correction = (1 - ADAM_MEMORY ** (step + 1.0)) ** 0.5 / (1 - pace.momentum ** (step + 1.0))
-    return Pace(pace.rate * correction, pace.momentum, pace.cost)
+        return optimiser
+    correction = (1 - ADAM_MEMORY ** (step + 1.0)) ** 0.5 / (1 - optimiser.momentum ** (step + 1.0))
+    return OptimiserSettings(optimiser.rate * correction, optimiser.momentum, optimiser.cost)
 
 
 @inline
@@ -85,11 +85,11 @@ def take_steps(dense: Operations, run: Run, order: Buffer, step: int, totals: Bu
     for start in range(0, len(order), run.batch_size):
         rows = order[start : start + run.batch_size]
         batch = Batch(len(rows), 0, step + start // run.batch_size, run.key)
-        pace = corrected_pace(run, batch.step)
+        optimiser = bias_corrected(run, batch.step)
         find_errors(dense, run, rows, batch, totals)
         for depth in range(run.depth):
             layer = run.layers[depth]
-            dense.descend(layer.connection, layer.inputs, layer.errors, batch, pace)
+            dense.descend(layer.connection, layer.inputs, layer.errors, batch, optimiser)
 
 
 @kernel
@@ -116,8 +116,10 @@ def _measure(dense: Operations, run: Run, rows: Buffer, batch: Batch, totals: Bu
 
 
 @kernel
-def _move(dense: Operations, connection: Connection, start: int, stop: int, patterns: int, pace: Pace) -> None:
-    dense.move(connection, start, stop, patterns, pace)
+def _move(
+    dense: Operations, connection: Connection, start: int, stop: int, patterns: int, optimiser: OptimiserSettings
+) -> None:
+    dense.move(connection, start, stop, patterns, optimiser)
 
 
 class MiniBatch:
@@ -136,7 +138,7 @@ class MiniBatch:
         self._network, self._dropouts, self._engine, self._team = network, dropouts, engine, team
         examples = Examples(*map(engine.table, examples))
         sums = engine.units(network.sizes[-1], LINEAR, exact=True)
-        still, totals = Pace(0.0, 0.0, 0.0), engine.buffer(np.zeros(2))
+        still, totals = OptimiserSettings(0.0, 0.0, 0.0), engine.buffer(np.zeros(2))
         self._run = Run((), len(dropouts), sums, network.criterion, examples, batch_size, key, still, 0.0, totals)
         self._units = [engine.units(size, network.kind) for size in network.sizes[:-1]]
         self._errors = [engine.units(size, LINEAR) for size in network.sizes[1:]]
@@ -147,23 +149,23 @@ class MiniBatch:
         layers = list(map(Layer, connections, self._units, self._errors, self._dropouts, strict=False))
         self._run = self._run._replace(layers=(*layers, *layers[-1:] * (-len(layers) % SLOTS)))
 
-    def prepare(self, pace: Pace) -> None:
+    def prepare(self, optimiser: OptimiserSettings) -> None:
         """Let a GPU compile its step now, so that no epoch's time includes that."""
         if self._team.size == 1 and not self._is_fused:
             rows = np.arange(min(self._run.batch_size, len(self._run.examples.inputs)))
-            self._engine.prepare(learn_alone, self._run._replace(pace=pace), self._engine.buffer(rows), 0)
+            self._engine.prepare(learn_alone, self._run._replace(optimiser=optimiser), self._engine.buffer(rows), 0)
 
-    def train(self, course: Course) -> None:
-        engine, run = self._engine, self._run._replace(pace=course.pace, decay=course.decay)
+    def train(self, schedule: EpochSchedule) -> None:
+        engine, run = self._engine, self._run._replace(optimiser=schedule.optimiser, decay=schedule.decay)
         if self._team.size > 1:
-            self._train_together(run, course)
+            self._train_together(run, schedule)
         elif self._is_fused:
-            engine.run(learn_epochs, run, course.order, course.step, course.totals)
+            engine.run(learn_epochs, run, schedule.order, schedule.step, schedule.totals)
         else:
-            totals, steps = engine.buffer(course.totals), -(-course.order.shape[1] // run.batch_size)
-            for epoch, order in enumerate(engine.buffer(course.order.astype(np.int64))):
-                engine.run_steps(learn_alone, run._replace(totals=totals[epoch]), order, course.step + epoch * steps)
-            course.totals[...] = engine.array(totals)
+            totals, steps = engine.buffer(schedule.totals), -(-schedule.order.shape[1] // run.batch_size)
+            for epoch, order in enumerate(engine.buffer(schedule.order.astype(np.int64))):
+                engine.run_steps(learn_alone, run._replace(totals=totals[epoch]), order, schedule.step + epoch * steps)
+            schedule.totals[...] = engine.array(totals)
 
     def network(self) -> Network:
         return self._network._replace(values=self._read(slice(1))[0])
@@ -175,27 +177,30 @@ class MiniBatch:
                     self._team.gather_shares(shares)
         return self._read(slice(1, None))
 
-    def _train_together(self, run: Run, course: Course) -> None:
-        engine, team, step = self._engine, self._team, course.step
-        for order, totals in zip(engine.buffer(course.order), course.totals, strict=True):
+    def _train_together(self, run: Run, schedule: EpochSchedule) -> None:
+        engine, team, step = self._engine, self._team, schedule.step
+        for order, totals in zip(engine.buffer(schedule.order), schedule.totals, strict=True):
             for start in range(0, len(order), run.batch_size):
                 rows, own_totals = order[start : start + run.batch_size], engine.buffer(np.zeros(2))
                 share = team.share(len(rows))
                 batch = Batch(share.stop - share.start, share.start, step, run.key)
                 engine.run(_measure, run, rows[share], batch, own_totals)
                 for layer in run.layers[: run.depth]:
-                    self._move_together(layer.connection, len(rows), corrected_pace(run, step))
+                    self._move_together(layer.connection, len(rows), bias_corrected(run, step))
                 with engine.on_host(own_totals) as batch_totals:
                     team.sum(batch_totals)
                     totals += batch_totals
                 step += 1
 
-    def _move_together(self, connection: Connection, patterns: int, pace: Pace) -> None:
+    def _move_together(self, connection: Connection, patterns: int, optimiser: OptimiserSettings) -> None:
         engine, team, own = self._engine, self._team, self._team.share(len(connection.weights))
-        with engine.on_host(connection.slopes) as slopes, engine.on_host(connection.tallies) as tallies:
-            team.sum_shares(slopes)
-            team.sum(tallies)
-        engine.run(_move, connection, own.start, own.stop, patterns, pace)
+        with (
+            engine.on_host(connection.gradients) as gradients,
+            engine.on_host(connection.bias_statistics) as bias_statistics,
+        ):
+            team.sum_shares(gradients)
+            team.sum(bias_statistics)
+        engine.run(_move, connection, own.start, own.stop, patterns, optimiser)
         with engine.on_host(connection.weights) as weights:
             team.gather_shares(weights)
 

@@ -11,7 +11,7 @@ import numpy as np
 from conbrio.core.compilation import inline
 from conbrio.core.lanes import Lanes, arange, full, load, store, totals, where
 from conbrio.core.memory import Floats
-from conbrio.dense.operations import Pace
+from conbrio.dense.operations import OptimiserSettings
 from conbrio.dense.responses import pass_back, respond
 from conbrio.dense.updates import accelerate
 
@@ -37,7 +37,7 @@ class Update(NamedTuple):
     due: bool
     inputs: Floats
     errors: Floats
-    pace: Pace
+    optimiser: OptimiserSettings
 
 
 @inline
@@ -50,9 +50,9 @@ def forward(
     """
     if not update.due:
         _sum_rows(synapses, rows, columns, update, inputs, sums, reverse, STILL)
-    elif update.pace.momentum:
+    elif update.optimiser.momentum:
         _sum_rows(synapses, rows, columns, update, inputs, sums, reverse, WITH_MOMENTUM)
-    elif update.pace.cost:
+    elif update.optimiser.cost:
         _sum_rows(synapses, rows, columns, update, inputs, sums, reverse, WITH_COST)
     else:
         _sum_rows(synapses, rows, columns, update, inputs, sums, reverse, PLAIN)
@@ -64,9 +64,9 @@ def add_biases(synapses: Synapses, rows: Span, update: Update, sums: Floats) -> 
     for row in range(rows[0], rows[1], WIDTH):
         biases = load(synapses.biases, (row,), WIDTH)
         if update.due:
-            step = update.pace.rate * load(update.errors, (row,), WIDTH)
-            if update.pace.momentum:
-                step = accelerate(load(synapses.bias_velocities, (row,), WIDTH), step, update.pace.momentum)
+            step = update.optimiser.rate * load(update.errors, (row,), WIDTH)
+            if update.optimiser.momentum:
+                step = accelerate(load(synapses.bias_velocities, (row,), WIDTH), step, update.optimiser.momentum)
                 store(synapses.bias_velocities, (row,), step)
             biases += step
             store(synapses.biases, (row,), biases)
@@ -95,7 +95,7 @@ def backward(weights: Floats, rows: Span, columns: Span, above: Floats, errors: 
 
 
 @inline
-def steepen(kind: int, rows: Span, activities: Floats, errors: Floats) -> None:
+def apply_derivative(kind: int, rows: Span, activities: Floats, errors: Floats) -> None:
     """Replace the `errors` of the activities of `rows` by those of their sums."""
     for row in range(rows[0], rows[1], WIDTH):
         store(errors, (row,), pass_back(kind, load(activities, (row,), WIDTH), load(errors, (row,), WIDTH), 0.0))
@@ -112,33 +112,33 @@ def _sum_rows(
     reverse: bool,
     mode: int,
 ) -> None:
-    groups, pace = (rows[1] - rows[0] + ROWS - 1) // ROWS, update.pace
+    groups, optimiser = (rows[1] - rows[0] + ROWS - 1) // ROWS, update.optimiser
     for group in range(groups):
         row = rows[0] + ROWS * (groups - 1 - group if reverse else group)
         pushes = _push(update, row), _push(update, row + 1), _push(update, row + 2), _push(update, row + 3)
         a = b = c = d = full(WIDTH, 0, np.float32)
         for column in range(columns[0], columns[1], WIDTH):
             new, old = load(inputs, (column,), WIDTH), load(update.inputs, (column,), WIDTH)
-            a += new * _updated(synapses, (row, column), pushes[0] * old, pace, mode)
-            b += new * _updated(synapses, (row + 1, column), pushes[1] * old, pace, mode)
-            c += new * _updated(synapses, (row + 2, column), pushes[2] * old, pace, mode)
-            d += new * _updated(synapses, (row + 3, column), pushes[3] * old, pace, mode)
+            a += new * _updated(synapses, (row, column), pushes[0] * old, optimiser, mode)
+            b += new * _updated(synapses, (row + 1, column), pushes[1] * old, optimiser, mode)
+            c += new * _updated(synapses, (row + 2, column), pushes[2] * old, optimiser, mode)
+            d += new * _updated(synapses, (row + 3, column), pushes[3] * old, optimiser, mode)
         store(sums, (row,), totals(a, b, c, d))
 
 
 @inline
 def _push(update: Update, row: int) -> Lanes:
-    return full(WIDTH, update.errors[np.uint64(row)], np.float32) * update.pace.rate
+    return full(WIDTH, update.errors[np.uint64(row)], np.float32) * update.optimiser.rate
 
 
 @inline
-def _updated(synapses: Synapses, index: tuple[int, int], push: Lanes, pace: Pace, mode: int) -> Lanes:
+def _updated(synapses: Synapses, index: tuple[int, int], push: Lanes, optimiser: OptimiserSettings, mode: int) -> Lanes:
     weights = load(synapses.weights, index, WIDTH)
     if mode == STILL:
         return weights
-    step = push if mode == PLAIN else push - pace.rate * pace.cost * weights
+    step = push if mode == PLAIN else push - optimiser.rate * optimiser.cost * weights
     if mode == WITH_MOMENTUM:
-        step = accelerate(load(synapses.velocities, index, WIDTH), step, pace.momentum)
+        step = accelerate(load(synapses.velocities, index, WIDTH), step, optimiser.momentum)
         store(synapses.velocities, index, step)
     weights += step
     store(synapses.weights, index, weights)

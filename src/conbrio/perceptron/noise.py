@@ -1,4 +1,4 @@
-"""How much of the targets no net should try to learn, judged by two quick learners on a sample of the rows."""
+"""How much of the targets no net should try to learn, estimated by two quick learners on a sample of the rows."""
 
 import numpy as np
 

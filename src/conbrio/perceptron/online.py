@@ -22,12 +22,22 @@ from conbrio.core.memory import Floats, zeros
 from conbrio.core.threads import Crew, Worker
 from conbrio.dense.operands import BLOCK, blocks
 from conbrio.dense.operations import Examples
-from conbrio.dense.outputs import judge_pattern
+from conbrio.dense.outputs import pattern_loss
 from conbrio.parallel.data_block import DataBlock
 from conbrio.parallel.team import Team
 from conbrio.perceptron.network import BIASES, INPUTS, PLACE, STRIDE, Network, count_places, matrix
-from conbrio.perceptron.neurons import WIDTH, Span, Synapses, Update, add_biases, backward, forward, squash, steepen
-from conbrio.perceptron.solver import Course, pace_at
+from conbrio.perceptron.neurons import (
+    WIDTH,
+    Span,
+    Synapses,
+    Update,
+    add_biases,
+    apply_derivative,
+    backward,
+    forward,
+    squash,
+)
+from conbrio.perceptron.solver import EpochSchedule, optimiser_at
 
 TURN_WORK = 20_000  # the weights that a thread must get in a turn, to outweigh the meeting after it
 # A member's vectors. Patterns use the two of activities in turn, since a pending update needs the last pattern's.
@@ -45,36 +55,38 @@ class Run(NamedTuple):
 
 
 @inline
-def take_turn(run: Run, course: Course, turn: int, member: int, own: Floats, inbox: Floats, outbox: Floats) -> None:
+def take_turn(
+    run: Run, schedule: EpochSchedule, turn: int, member: int, own: Floats, inbox: Floats, outbox: Floats
+) -> None:
     """Pattern i goes up in the last turns of round i, and down in the first turns of round i + 1."""
     depth = len(run.network.layout) - 2  # of hidden layers
     index, phase = divmod(turn, max(1, 2 * depth - 1))
     layer = abs(phase - max(0, depth - 1))
     if phase < max(1, depth):
         if index > 0:
-            _take_errors(run, course, index - 1, layer, member, own, inbox)
+            _take_errors(run, schedule, index - 1, layer, member, own, inbox)
         if layer > 0:
             rows, errors = _share(run, layer + 1, member), own[ERRORS, run.network.layout[layer + 1, PLACE] :]
             backward(matrix(run.network, layer, run.values[member]), rows, _whole(run, layer), errors, outbox)
             return
-    _take_inputs(run, course, index, layer, own, inbox)
+    _take_inputs(run, schedule, index, layer, own, inbox)
     if depth > 0:
-        _go_up(run, course, index, layer, member, own, own[index % 2, run.network.layout[layer + 1, PLACE] :])
+        _go_up(run, schedule, index, layer, member, own, own[index % 2, run.network.layout[layer + 1, PLACE] :])
     if layer >= depth - 1:
-        _go_up(run, course, index, depth, member, own, outbox)
+        _go_up(run, schedule, index, depth, member, own, outbox)
     else:
         start, stop = _share(run, layer + 1, member)
         _copy(own[index % 2, run.network.layout[layer + 1, PLACE] + start :], outbox, stop - start)
 
 
 @inline
-def _go_up(run: Run, course: Course, index: int, layer: int, member: int, own: Floats, sums: Floats) -> None:
+def _go_up(run: Run, schedule: EpochSchedule, index: int, layer: int, member: int, own: Floats, sums: Floats) -> None:
     network, layout = run.network, run.network.layout
     place, above, biases = layout[layer, PLACE], layout[layer + 1, PLACE], layout[layer, BIASES]
     weights, velocities = matrix(network, layer, run.values[member]), matrix(network, layer, run.velocities[member])
     synapses = Synapses(weights, run.values[member, biases:], velocities, run.velocities[member, biases:])
     update = Update(
-        index > 0, own[1 - index % 2, place:], own[ERRORS, above:], pace_at(course, course.step + index - 1)
+        index > 0, own[1 - index % 2, place:], own[ERRORS, above:], optimiser_at(schedule, schedule.step + index - 1)
     )
     is_hidden = layer < len(layout) - 2
     rows = _share(run, layer + 1, member) if is_hidden else _whole(run, layer + 1)
@@ -87,11 +99,11 @@ def _go_up(run: Run, course: Course, index: int, layer: int, member: int, own: F
 
 
 @inline
-def _take_inputs(run: Run, course: Course, index: int, layer: int, own: Floats, inbox: Floats) -> None:
+def _take_inputs(run: Run, schedule: EpochSchedule, index: int, layer: int, own: Floats, inbox: Floats) -> None:
     """The round after the last pattern is only for its update, and takes that pattern again."""
     inputs = own[index % 2, run.network.layout[layer, PLACE] :]
     if layer == 0:
-        pattern = run.examples.inputs[course.order.flat[min(index, course.order.size - 1)]]
+        pattern = run.examples.inputs[schedule.order.flat[min(index, schedule.order.size - 1)]]
         for column in range(0, len(pattern), WIDTH):
             store(inputs, (column,), load_part(pattern, (column,), WIDTH, len(pattern) - column))
         return
@@ -101,7 +113,9 @@ def _take_inputs(run: Run, course: Course, index: int, layer: int, own: Floats, 
 
 
 @inline
-def _take_errors(run: Run, course: Course, index: int, layer: int, member: int, own: Floats, inbox: Floats) -> None:
+def _take_errors(
+    run: Run, schedule: EpochSchedule, index: int, layer: int, member: int, own: Floats, inbox: Floats
+) -> None:
     """Find the errors of this member's neurons in a layer. Every member finds all those of the output units."""
     network, layout, depth = run.network, run.network.layout, len(run.network.layout) - 2
     rows, errors = _share(run, layer + 1, member), own[ERRORS, layout[layer + 1, PLACE] :]
@@ -111,14 +125,14 @@ def _take_errors(run: Run, course: Course, index: int, layer: int, member: int, 
         outputs, above = _whole(run, depth + 1), own[ERRORS, layout[depth + 1, PLACE] :]
         _add_up(inbox, outputs, above)
         lines, spare = window(above, (0,), blocks(outputs[1]), BLOCK), window(own, (SPARE,), blocks(outputs[1]), BLOCK)
-        pattern, totals = course.order.flat[index], course.totals[member, index // course.order.shape[1]]
-        judge_pattern(
+        pattern, totals = schedule.order.flat[index], schedule.totals[member, index // schedule.order.shape[1]]
+        pattern_loss(
             lines, spare, run.examples.targets[pattern], run.examples.weights[pattern], network.criterion, totals
         )
         if depth == 0:
             return
         backward(matrix(network, depth, run.values[member]), outputs, rows, above, errors)
-    steepen(network.kind, rows, own[index % 2, layout[layer + 1, PLACE] :], errors)
+    apply_derivative(network.kind, rows, own[index % 2, layout[layer + 1, PLACE] :], errors)
 
 
 @inline
@@ -154,15 +168,17 @@ def _copy(source: Floats, target: Floats, count: int) -> None:
 
 
 @kernel
-def _take_turns(worker: Worker, run: Run, course: Course, turns: int, vectors: Floats, mail: Floats) -> None:
+def _take_turns(worker: Worker, run: Run, schedule: EpochSchedule, turns: int, vectors: Floats, mail: Floats) -> None:
     for turn in range(turns):
         for member in worker.share(run.members):
-            take_turn(run, course, turn, member, vectors[member], mail[1 - turn % 2], mail[turn % 2, member])
+            take_turn(run, schedule, turn, member, vectors[member], mail[1 - turn % 2], mail[turn % 2, member])
 
 
 @kernel
-def _take_turn(run: Run, course: Course, turn: int, member: int, own: Floats, inbox: Floats, outbox: Floats) -> None:
-    take_turn(run, course, turn, member, own, inbox, outbox)
+def _take_turn(
+    run: Run, schedule: EpochSchedule, turn: int, member: int, own: Floats, inbox: Floats, outbox: Floats
+) -> None:
+    take_turn(run, schedule, turn, member, own, inbox, outbox)
 
 
 class Online:
@@ -195,16 +211,16 @@ class Online:
             for whole, part in self._parts(compact, values):
                 part[...] = whole
 
-    def train(self, course: Course) -> None:
+    def train(self, schedule: EpochSchedule) -> None:
         self._has_trained = True
-        totals = zeros((self._run.members, len(course.totals), 8), np.float64)  # a cache line each
-        totals[..., :2] = course.totals
-        own, turns = course._replace(totals=totals), (course.order.size + 1) * self._phases
+        totals = zeros((self._run.members, len(schedule.totals), 8), np.float64)  # a cache line each
+        totals[..., :2] = schedule.totals
+        own, turns = schedule._replace(totals=totals), (schedule.order.size + 1) * self._phases
         if self._team.size > 1:
             self._train_together(own, turns)
         else:
             self._crew.call(_take_turns, self._run, own, turns, self._vectors, self._mail)
-        course.totals[...] = totals[self._team.rank, :, :2]
+        schedule.totals[...] = totals[self._team.rank, :, :2]
 
     def network(self) -> Network:
         if self._run.members == 1:
@@ -214,14 +230,14 @@ class Online:
     def memory(self) -> Floats:
         return np.array([self._assembled(self._run.velocities)] if self._keeps_velocities else [], np.float32)
 
-    def _train_together(self, course: Course, turns: int) -> None:
+    def _train_together(self, schedule: EpochSchedule, turns: int) -> None:
         run, rank, own = self._run, self._team.rank, self._vectors[self._team.rank]
         inbox, outboxes = self._blocks[-1].wanted, [block.produced[0] for block in self._blocks]
         untyped: Any = _take_turn
         # The entry point skips the finding of the arguments' types, which takes as long as a turn.
-        entry = untyped.compile(tuple(map(untyped.typeof_pyval, (run, course, 0, rank, own, inbox, outboxes[0]))))
+        entry = untyped.compile(tuple(map(untyped.typeof_pyval, (run, schedule, 0, rank, own, inbox, outboxes[0]))))
         for turn, (block, outbox) in zip(range(turns), cycle(zip(self._blocks, outboxes, strict=True)), strict=False):
-            entry(run, course, turn, rank, own, inbox, outbox)
+            entry(run, schedule, turn, rank, own, inbox, outbox)
             block.ready()
             inbox = block.wait()
 

@@ -4,30 +4,32 @@ from typing import NamedTuple, Protocol
 
 from conbrio.core.compilation import inline
 from conbrio.core.memory import Array, Floats
-from conbrio.dense.operations import Pace
+from conbrio.dense.operations import OptimiserSettings
 from conbrio.perceptron.network import Network
 
 
-class Course(NamedTuple):
+class EpochSchedule(NamedTuple):
     """Some whole epochs, or a part of one."""
 
     order: Array  # the patterns to take, with a row for each epoch
     step: int  # how many were taken before
-    pace: Pace
+    optimiser: OptimiserSettings
     decay: float  # the share of the rate that each step takes away
     totals: Array  # a row for each epoch, to add its loss and its misses to
 
 
-class Schedule(Protocol):
+class Decaying(Protocol):
     @property
-    def pace(self) -> Pace: ...
+    def optimiser(self) -> OptimiserSettings: ...
     @property
     def decay(self) -> float: ...
 
 
 @inline
-def pace_at(schedule: Schedule, step: int) -> Pace:
-    return Pace(schedule.pace.rate * (1 - schedule.decay * step), schedule.pace.momentum, schedule.pace.cost)
+def optimiser_at(schedule: Decaying, step: int) -> OptimiserSettings:
+    return OptimiserSettings(
+        schedule.optimiser.rate * (1 - schedule.decay * step), schedule.optimiser.momentum, schedule.optimiser.cost
+    )
 
 
 class Solver(Protocol):
@@ -35,7 +37,7 @@ class Solver(Protocol):
 
     def load(self, weights: Floats, memory: Floats) -> None: ...
 
-    def train(self, course: Course) -> None: ...
+    def train(self, schedule: EpochSchedule) -> None: ...
 
     def network(self) -> Network:
         """The net as it is now, to read before the next call of any other method."""

@@ -10,4 +10,4 @@ class Stream(IntEnum):
     HOLDING_OUT = 3
     LEARNERS = 4
     ATTEMPTS = 5
-    JUDGING = 6
+    EVALUATION = 6

@@ -26,21 +26,21 @@ from conbrio.core.lanes import (
 from conbrio.core.memory import Array, Floats, zeros
 from conbrio.dense.operands import BLOCK, Ahead, blocks
 from conbrio.dense.operations import Examples
-from conbrio.dense.outputs import activate, judge
+from conbrio.dense.outputs import activate, loss
 from conbrio.dense.product import multiply_vectors
 from conbrio.dense.responses import pass_back, respond
 from conbrio.perceptron.network import BIASES, INPUTS, PLACE, UNITS, WEIGHTS, Network, count_places, matrix
 from conbrio.preparation.standardising import Scaling
 
 SHARE_WORK = 1 << 19  # the multiplications that a thread must get, to outweigh waking it
-ACTIVITIES, ERRORS, BIAS_SLOPES = range(3)  # a thread's tables, each with a line of 32 patterns for every unit
+ACTIVITIES, ERRORS, BIAS_GRADIENTS = range(3)  # a thread's tables, each with a line of 32 patterns for every unit
 
 
-class Gradient(NamedTuple):
+class GradientBuffers(NamedTuple):
     """What a thread needs to go down a net that is padded to blocks."""
 
     transposed: Floats  # the weights above the lowest layer, with a row for each input
-    slopes: Floats  # laid out like the weights
+    gradients: Floats  # laid out like the weights
 
 
 def count_shares(network: Network, rows: int, threads: int) -> int:
@@ -75,7 +75,7 @@ def respond_to(network: Network, table: Array, scaling: Scaling, top: int, table
 
 
 @inline
-def judge_chunk(network: Network, examples: Examples, top: int, tables: Floats, totals: Array) -> None:
+def chunk_loss(network: Network, examples: Examples, top: int, tables: Floats, totals: Array) -> None:
     """Add a chunk's loss and misses to `totals`. Its output errors take the place of the output activities."""
     lines, last = tables[ACTIVITIES], network.layout[-1]
     as_given, targets = Scaling(totals[:0], totals[:0]), tables[ERRORS, last[PLACE] :]
@@ -83,31 +83,34 @@ def judge_chunk(network: Network, examples: Examples, top: int, tables: Floats, 
     _turn_in(examples.targets, top, as_given, targets, _square(lines, 0))
     weights = load_part(examples.weights, (top,), BLOCK, min(BLOCK, len(examples.weights) - top))
     _go_up(network, lines, _next_chunk(examples.inputs, top))
-    judge(lines[last[PLACE] :], targets, weights, last[INPUTS], False, network.criterion, totals)
+    loss(lines[last[PLACE] :], targets, weights, last[INPUTS], False, network.criterion, totals)
 
 
 @inline
-def add_slopes(network: Network, tables: Floats, gradient: Gradient) -> None:
-    """Back-propagate the chunk that was just judged, and add its downhill slopes."""
+def add_gradients(network: Network, tables: Floats, buffers: GradientBuffers) -> None:
+    """Back-propagate the chunk whose loss was just taken, and add its downhill gradients."""
     layout, lines = network.layout, tables[ACTIVITIES]
     errors, nothing = lines[layout[-1, PLACE] :], _next_chunk(lines[:0], 0)
     for layer in range(len(layout) - 2, -1, -1):
         inputs, units, place = layout[layer, INPUTS], layout[layer, UNITS], layout[layer, PLACE]
-        slopes, bias_slopes = matrix(network, layer, gradient.slopes), tables[BIAS_SLOPES, layout[layer + 1, PLACE] :]
+        gradients, bias_gradients = (
+            matrix(network, layer, buffers.gradients),
+            tables[BIAS_GRADIENTS, layout[layer + 1, PLACE] :],
+        )
         for unit in range(units):
-            store(bias_slopes, (unit,), load(bias_slopes, (unit,), BLOCK) + load(errors, (unit,), BLOCK))
+            store(bias_gradients, (unit,), load(bias_gradients, (unit,), BLOCK) + load(errors, (unit,), BLOCK))
         for column in range(0, inputs, BLOCK):
             patterns, sums, is_input = _square(lines, 0), _square(lines, 1), arange(BLOCK) < inputs - column
             _transpose(lines[place + column :], inputs - column, BLOCK, patterns)
             for top in range(0, units, BLOCK):
                 multiply_vectors(errors, top, min(BLOCK, units - top), patterns, 0, BLOCK, sums, nothing)
                 for row in range(top, min(top + BLOCK, units)):
-                    slope = where(is_input, load(sums, (row - top,), BLOCK), 0.0)
-                    store(slopes, (row, column), load(slopes, (row, column), BLOCK) + slope)
+                    gradient = where(is_input, load(sums, (row - top,), BLOCK), 0.0)
+                    store(gradients, (row, column), load(gradients, (row, column), BLOCK) + gradient)
         if layer > 0:
             below = tables[ERRORS, place:]
             multiply_vectors(
-                _transposed(network, layer, gradient.transposed), 0, inputs, errors, 0, units, below, nothing
+                _transposed(network, layer, buffers.transposed), 0, inputs, errors, 0, units, below, nothing
             )
             for unit in range(inputs):
                 activities, sent = load(lines, (place + unit,), BLOCK), load(below, (unit,), BLOCK)
@@ -116,24 +119,24 @@ def add_slopes(network: Network, tables: Floats, gradient: Gradient) -> None:
 
 
 @inline
-def clear_slopes(network: Network, tables: Floats, gradient: Gradient) -> None:
+def clear_gradients(network: Network, tables: Floats, buffers: GradientBuffers) -> None:
     """Begin a sweep."""
-    gradient.slopes[:] = 0
-    tables[BIAS_SLOPES] = 0
+    buffers.gradients[:] = 0
+    tables[BIAS_GRADIENTS] = 0
     for layer in range(1, len(network.layout) - 1):
-        weights, transposed = matrix(network, layer, network.values), _transposed(network, layer, gradient.transposed)
+        weights, transposed = matrix(network, layer, network.values), _transposed(network, layer, buffers.transposed)
         for row in range(0, len(weights), 16):
             for column in range(0, len(transposed), 16):
                 transpose(weights, (row, column), transposed, (column, row))
 
 
 @inline
-def finish_slopes(network: Network, tables: Floats, gradient: Gradient) -> None:
+def finish_gradients(network: Network, tables: Floats, buffers: GradientBuffers) -> None:
     """End a sweep."""
     for layer in range(len(network.layout) - 1):
         biases, place = network.layout[layer, BIASES], network.layout[layer + 1, PLACE]
         for unit in range(network.layout[layer, UNITS]):
-            gradient.slopes[biases + unit] = total(load(tables, (BIAS_SLOPES, place + unit), BLOCK))
+            buffers.gradients[biases + unit] = total(load(tables, (BIAS_GRADIENTS, place + unit), BLOCK))
 
 
 @inline

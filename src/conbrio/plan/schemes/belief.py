@@ -20,7 +20,7 @@ LADDER = [4**power for power in range(5, 12)]  # the weights of square layers
 THIN = 2048, BLOCK  # a layer whose time goes on its units
 ROWS = 4096  # of a probe's data
 ACTIVITY = 0.1  # of its hidden units: as in a trained layer, most states are zeros, which the products skip
-TALLIES = 3  # for each unit
+BIAS_STATISTICS = 3  # for each unit
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class ContrastiveDivergence(Scheme):
         yield Probe("square layer", 1, steps(Team(), (side, side), MANY))
 
     def computing(self, ranks: int, timings: Timings) -> float:
-        """Every rank writes all the slopes and repacks all the weights, however few its patterns are.
+        """Every rank writes all the gradients and repacks all the weights, however few its patterns are.
 
         That takes longer on a real team, whose messages have pulled them out of its cache.
         """
@@ -97,7 +97,7 @@ class ContrastiveDivergence(Scheme):
 
     def _steps_on(self, threads: int, team: Team, layer: tuple[int, int], rows: int) -> Callable[[], float]:
         """Of so many `rows` for each member. The layer hardly learns, so every round times the same work."""
-        from conbrio.belief.learner import Learner, Pupil
+        from conbrio.belief.learner import Learner, LayerJob
         from conbrio.belief.rbm import RBM  # which brings scikit-learn
         from conbrio.belief.starting import initial_state
         from conbrio.belief.state import Settings
@@ -110,7 +110,7 @@ class ContrastiveDivergence(Scheme):
         state = initial_state(settings, np.zeros(visible, np.float32))
         state.intercept_hidden[:] = math.log(ACTIVITY / (1 - ACTIVITY))
         learner, steps = (
-            Learner([Pupil(settings, state, data)], 0, hardware, team),
+            Learner([LayerJob(settings, state, data)], 0, hardware, team),
             max(1, 2**26 // (rows * visible * hidden)),
         )
         return lambda: learner.advance(steps)[0]
@@ -119,8 +119,8 @@ class ContrastiveDivergence(Scheme):
 def _exchanges(lower: int, upper: int, ranks: int) -> list[network.Exchange]:
     """Those of a step, on a layer that is padded to blocks."""
     parts = network.shares(lower * upper // BLOCK**2, ranks) * BLOCK**2 * 4
-    tallies = TALLIES * (lower + upper) * 4
-    return [network.summed_shares(parts), network.summed(tallies, ranks), network.gathered_shares(parts)]
+    bias_statistics = BIAS_STATISTICS * (lower + upper) * 4
+    return [network.summed_shares(parts), network.summed(bias_statistics, ranks), network.gathered_shares(parts)]
 
 
 def _surplus(lower: int, upper: int) -> float:

@@ -12,20 +12,20 @@ from conbrio.core import settings
 from conbrio.core.memory import Array, read_only
 from conbrio.core.phrases import counted
 from conbrio.dense.operands import BLOCK, blocks
-from conbrio.dense.operations import LOGISTIC, Criterion, Examples, Pace
+from conbrio.dense.operations import LOGISTIC, Criterion, Examples, OptimiserSettings
 from conbrio.parallel.team import Team
 from conbrio.perceptron.batch import Batch
 from conbrio.perceptron.choices import BATCH_RULES
 from conbrio.perceptron.network import Network, count_values
 from conbrio.perceptron.neurons import WIDTH
 from conbrio.perceptron.online import Online
-from conbrio.perceptron.solver import Course, Solver
+from conbrio.perceptron.solver import EpochSchedule, Solver
 from conbrio.plan import network
 from conbrio.plan.papers import checked_layers
 from conbrio.plan.schemes.scheme import FEW, MANY, Probe, Scheme, Stage, Timings, batch_seconds, check_counts, rungs
 
 LADDER = [2**power for power in range(9, 24)]  # weights. The rungs are close, since half a net may fit a cache
-PACE = Pace(1e-3, 0.0, 0.0)
+OPTIMISER = OptimiserSettings(1e-3, 0.0, 0.0)
 TOTALS = 16  # bytes: an epoch's loss and misses
 
 
@@ -44,7 +44,7 @@ class _Training(Scheme):
         return 2 * _with_way_down(_weights(self.layers)) * self.patterns * self.epochs
 
     @property
-    def _course(self) -> str:
+    def _described(self) -> str:
         shape = "-".join(map(str, self.layers))
         return f"{shape}: {counted(self.epochs, 'epoch')} of {counted(self.patterns, 'pattern')}"
 
@@ -57,7 +57,7 @@ class OnlineLearning(_Training):
 
     @property
     def title(self) -> str:
-        return f"On-line back-propagation on {self._course}"
+        return f"On-line back-propagation on {self._described}"
 
     def probes(self, stage: Stage) -> Iterator[Probe]:
         threads = 1 if stage.job else stage.threads  # a rank is one member
@@ -94,7 +94,7 @@ class OnlineLearning(_Training):
 
 @dataclass(frozen=True)
 class BatchLearning(_Training):
-    """Steepest descent, RPROP or QuickProp, with slopes by back-propagation."""
+    """Steepest descent, RPROP or QuickProp, with gradients by back-propagation."""
 
     epochs: int = 500
     solver: str = "rprop"
@@ -105,7 +105,7 @@ class BatchLearning(_Training):
 
     @property
     def title(self) -> str:
-        return f"The batch rule {self.solver} on {self._course}"
+        return f"The batch rule {self.solver} on {self._described}"
 
     def probes(self, stage: Stage) -> Iterator[Probe]:
         weights = sum(_weights(self.layers))
@@ -119,7 +119,7 @@ class BatchLearning(_Training):
         return self.epochs * batch_seconds(timings, sum(weights), patterns)
 
     def exchanges(self, ranks: int) -> Iterator[tuple[int, network.Exchange]]:
-        """The slopes are measured once before the first epoch."""
+        """The gradients are measured once before the first epoch."""
         parts = 4 * network.shares(count_values([blocks(size) * BLOCK for size in self.layers]), ranks)
         yield self.epochs, network.gathered_shares(parts)
         yield self.epochs + 1, network.summed_shares(parts)
@@ -144,7 +144,7 @@ def _patterns_through(layers: Sequence[int], threads: int, team: Team) -> Callab
 
 def _training(solver: Solver, order: Array, count: int) -> Callable[[], float]:
     def train() -> float:
-        solver.train(Course(order, 0, PACE, 0.0, np.zeros((len(order), 2))))
+        solver.train(EpochSchedule(order, 0, OPTIMISER, 0.0, np.zeros((len(order), 2))))
         return count
 
     return train

@@ -6,7 +6,7 @@ from conbrio.core.compilation import inline
 from conbrio.core.memory import Array
 
 
-class Ledger(NamedTuple):
+class EnergyTrace(NamedTuple):
     """Energies are in the graph's steps."""
 
     energy: Array
@@ -16,13 +16,13 @@ class Ledger(NamedTuple):
 
 
 @inline
-def enter(ledger: Ledger, read: int, change: int, sweeps_done: int) -> bool:
-    """Book a sweep, and say whether it set a record."""
+def record_sweep(trace: EnergyTrace, read: int, change: int, sweeps_done: int) -> bool:
+    """Record a sweep, and say whether it set a record."""
     if not change:
         return False
-    ledger.energy[read] += change
-    ledger.changed[read] = sweeps_done
-    record: bool = ledger.energy[read] < ledger.lowest[read]
+    trace.energy[read] += change
+    trace.changed[read] = sweeps_done
+    record: bool = trace.energy[read] < trace.lowest[read]
     if record:
-        ledger.lowest[read] = ledger.energy[read]
+        trace.lowest[read] = trace.energy[read]
     return record

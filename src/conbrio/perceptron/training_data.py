@@ -14,7 +14,7 @@ from conbrio.perceptron.network import Network
 from conbrio.preparation.standardising import Scaling
 
 
-class Lesson(NamedTuple):
+class TrainingData(NamedTuple):
     training: Examples
     validation: Examples | None
     criterion: Criterion
@@ -45,17 +45,17 @@ def bound_loss(loss: Callable[..., float], scaling: Scaling, examples: Examples)
     return bound
 
 
-class Gauge:
+class Evaluator:
     """Measures nets on a set of examples."""
 
-    def __init__(self, lesson: Lesson, examples: Examples, network: Network, threads: int) -> None:
-        self._examiner = inference.Examiner(network, examples, threads)
+    def __init__(self, data: TrainingData, examples: Examples, network: Network, threads: int) -> None:
+        self._meter = inference.LossMeter(network, examples, threads)
         self._inputs, self._threads = examples.inputs, threads
-        self._loss = lesson.own_loss(examples) if lesson.own_loss else None
+        self._loss = data.own_loss(examples) if data.own_loss else None
 
     def __call__(self, network: Network) -> tuple[float, float]:
         """The loss, and the number of outputs that give a wrong class."""
-        loss, misses = self._examiner.measure(network)
+        loss, misses = self._meter.measure(network)
         if self._loss:
             loss = self._loss(
                 inference.outputs(network, self._inputs, Scaling.none(), self._threads).astype(np.float64)

@@ -1,4 +1,4 @@
-"""What cooperation asks of an estimator: a method `syllabus`, which takes the arguments of `fit` and returns this."""
+"""What cooperation asks of an estimator: a method `trainer`, which takes the arguments of `fit` and returns this."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
@@ -9,7 +9,7 @@ from conbrio.core.memory import Array, Floats
 
 
 @dataclass
-class Standing:
+class TrainingState:
     """Where learning stands."""
 
     state: Floats  # the weights as one flat row, and a row like it for each number that the rule keeps for a weight
@@ -23,11 +23,11 @@ class Standing:
 class Outcome(NamedTuple):
     """What a learner has done in an era."""
 
-    standing: Standing  # with the losses of this era alone
+    training_state: TrainingState  # with the losses of this era alone
     best_loss: float  # that of the best weights
 
 
-class Pupil(Protocol):
+class CohortWorker(Protocol):
     """One learner. It uses one thread, and its results do not depend on how its steps are grouped."""
 
     @property
@@ -45,8 +45,8 @@ class Pupil(Protocol):
         """Of any weights: on the validation data, or else the one that training lowers."""
 
 
-class Syllabus(Protocol):
-    standing: Standing  # at the start
+class Trainer(Protocol):
+    training_state: TrainingState  # at the start
     rate: float  # a sensible one
     epochs: int  # the most to take
     steps: int  # in an epoch
@@ -54,11 +54,11 @@ class Syllabus(Protocol):
     goal: float | None  # the loss at which learners stop; minus infinity if their goal is something else
     work: int  # about the multiplications in an epoch
 
-    def pupil(self, number: int) -> Pupil:
+    def worker(self, number: int) -> CohortWorker:
         """Its number decides the order in which it takes the patterns."""
 
     def afresh(self, attempt: int) -> Floats:
         """A state with newly drawn weights."""
 
-    def keep(self, standing: Standing, epochs: float, seconds: float) -> None:
-        """Leave the estimator fitted at `standing`, which took all the learners together so many more epochs."""
+    def keep(self, training_state: TrainingState, epochs: float, seconds: float) -> None:
+        """Leave the estimator fitted at `training_state`, which took all the learners together so many more epochs."""

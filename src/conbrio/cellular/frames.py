@@ -9,7 +9,7 @@ from conbrio.cellular.result import Frame
 LONGEST_SIDE = 1024
 
 
-class Film:
+class FrameRecorder:
     """Whenever it is full, it drops every other frame and takes the later ones half as often."""
 
     def __init__(self, most: int) -> None:
