@@ -121,9 +121,8 @@ def _seal(code: bytes) -> bytes:
 
 @cache
 def _source_digest() -> bytes:
-    """A digest of every module that holds compiled code."""
-    sources = (path.read_bytes() for path in sorted(PACKAGE.rglob("*.py")))
-    return hashlib.sha256(b"".join(s for s in sources if b"core.compilation" in s or b"numba" in s)).digest()
+    """Of every module, since a kernel may freeze a constant from any."""
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(PACKAGE.rglob("*.py")))).digest()
 
 
 @cache

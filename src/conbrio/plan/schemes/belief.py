@@ -97,7 +97,7 @@ class ContrastiveDivergence(Scheme):
 
     def _steps_on(self, threads: int, team: Team, layer: tuple[int, int], rows: int) -> Callable[[], float]:
         """Of so many `rows` for each member. The layer hardly learns, so every round times the same work."""
-        from conbrio.belief.learner import Learner, LayerJob
+        from conbrio.belief.learner import LayerJob, Learner
         from conbrio.belief.rbm import RBM  # which brings scikit-learn
         from conbrio.belief.starting import initial_state
         from conbrio.belief.state import Settings
