@@ -6,7 +6,6 @@ one seed. Whatever else could differ (answers, files, the clock, a Ctrl-C) is se
 
 import os
 import random
-import secrets
 import signal
 import sys
 import threading
@@ -52,7 +51,9 @@ class Context:
 
     def restart_random(self) -> None:
         """From the run's seed or, if it has none, from a fresh one."""
-        self.random.seed(self.team.on_lead(lambda: secrets.randbits(63)) if self._seed is None else self._seed)
+        self.random.seed(
+            self.team.on_lead(lambda: int(np.random.randint(2**31 - 1))) if self._seed is None else self._seed
+        )
 
     def randomize(self, seed: float | None = None) -> None:
         if seed is not None:

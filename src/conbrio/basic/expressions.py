@@ -13,7 +13,8 @@ from lark import Token, Tree
 
 from conbrio.basic.bcode import Instruction, Op
 from conbrio.basic.errors import BasicError, Line, suggestion
-from conbrio.basic.table import ANY, NOTHING, NUMBER, REQUIRED, SHORT_NAMES, STRING, Builtin, builtins
+from conbrio.basic.table import ANY, NOTHING, NUMBER, REQUIRED, STRING, Builtin, builtins
+from conbrio.core.naming import SHORT_NAMES
 from conbrio.core.phrases import counted
 
 Node = Any  # a tree or a token

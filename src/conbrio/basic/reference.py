@@ -10,6 +10,8 @@ from conbrio.basic.errors import suggestion
 from conbrio.basic.table import ANY, LIBRARY, NOTHING, NUMBERS, REQUIRED, STRING, Builtin, Parameter, builtins
 from conbrio.basic.values import spell, with_article
 from conbrio.core.errors import InputError
+from conbrio.core.naming import in_basic
+from conbrio.core.options import Option
 
 WIDTH = 100
 STATEMENTS = {
@@ -66,7 +68,7 @@ def help_on(topic: str) -> str:
         if topic.upper() in _keywords({form: meaning})
     ]
     if function := builtins().get(name) or builtins().get(f"{name}$"):
-        forms.append("\n".join([signature(function), *map(_wrapped, _paragraphs(function))]))
+        forms.append("\n".join([signature(function), *map(_wrapped, _paragraphs(function)), *_options(function)]))
     if not forms:
         known = [*(each.title for each in builtins().values()), *_keywords(STATEMENTS | COMMANDS)]
         raise InputError(
@@ -80,7 +82,7 @@ def page() -> str:
     rows += ["[Neuro-Basic](neuro-basic.md) is the guide. `python -m conbrio.basic.reference` writes this page."]
     tables = {"Statements": STATEMENTS, "At the prompt": COMMANDS}
     for title, members in _groups().items():
-        tables[title] = {signature(each): " ".join(_paragraphs(each)) for each in members}
+        tables[title] = {signature(each): " ".join(_paragraphs(each) + _option_list(each)) for each in members}
     tables.pop("Added from Python", None)
     for title, entries in tables.items():
         rows += ["", f"## {title}", "", "| Form | Meaning |", "|---|---|"]
@@ -114,12 +116,24 @@ def _paragraphs(function: Builtin) -> list[str]:
     paragraphs = [" ".join(part.split()) for part in (inspect.getdoc(function.function) or "").split("\n\n") if part]
     if function.gives not in {*NUMBERS, STRING, NOTHING, ANY}:
         paragraphs.append(f"It gives a handle to {with_article(function.gives)}.")
-    if function.options:
-        options = (
-            name if value is None else f"{name} = {_constant(value)}" for name, value in function.options.items()
-        )
-        paragraphs.append(f"Options: {', '.join(options)}.")
     return paragraphs
+
+
+def _options(function: Builtin) -> list[str]:
+    """For HELP, each with its meaning."""
+    return [
+        _wrapped(f"{_assignment(name, each)}: {each.meaning(lambda other: in_basic(other, None))}", "  ")
+        for name, each in function.options.items()
+    ]
+
+
+def _option_list(function: Builtin) -> list[str]:
+    listed = ", ".join(_assignment(name, each) for name, each in function.options.items())
+    return [f"[Options](options.md): {listed}."] if listed else []
+
+
+def _assignment(name: str, option: Option) -> str:
+    return name if option.default is None else f"{name} = {_constant(option.default)}"
 
 
 def _groups() -> dict[str, list[Builtin]]:

@@ -4,7 +4,7 @@ import inspect
 import math
 import re
 from annotationlib import Format
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import import_module
@@ -13,13 +13,14 @@ from typing import Any, NamedTuple, overload
 
 from conbrio.basic.values import FALSE, TRUE, Handle, described, finite, with_article
 from conbrio.core.errors import InputError
+from conbrio.core.naming import SHORT_NAMES
+from conbrio.core.options import Option, declared
 
 LIBRARY = "maths", "strings", "program", "layers", "patterns", "data", "models", "annealing", "images", "results"
 NUMBER, WHOLE, TRUTH, STRING, ANY, NOTHING = "number", "whole number", "truth", "string", "value", "nothing"
 PLAIN = {"float": NUMBER, "int": WHOLE, "bool": TRUTH, "str": STRING, "Any": ANY, "object": ANY, "None": NOTHING}
 NUMBERS = {NUMBER, WHOLE, TRUTH}
 REQUIRED = inspect.Parameter.empty
-SHORT_NAMES = {"random_state": "seed", "hidden_layer_sizes": "hidden", "n_hidden": "hidden"}  # the command line's
 
 _table: dict[str, Builtin] = {}
 
@@ -65,15 +66,15 @@ class Builtin:
     rest: Parameter | None  # takes any further arguments
     gives: str
     needs_context: bool
-    find_options: Callable[[], dict[str, Any]] | None
+    find_options: Callable[[], Mapping[str, Option]] | None
 
     @property
     def group(self) -> str:
         return self.function.__module__
 
     @cached_property
-    def options(self) -> dict[str, Any]:
-        """The further settings that it takes by name, with their defaults. Finding them may import a model."""
+    def options(self) -> Mapping[str, Option]:
+        """The further settings that it takes by name."""
         return self.find_options() if self.find_options else {}
 
     def parameter(self, place: int | str) -> Parameter | None:
@@ -109,16 +110,16 @@ class Builtin:
 def builtin[F: Callable[..., Any]](function: F, /) -> F: ...
 @overload
 def builtin[F: Callable[..., Any]](
-    *, name: str | None = None, options: Callable[[], dict[str, Any]] | None = None
+    *, name: str | None = None, options: Callable[[], Mapping[str, Option]] | None = None
 ) -> Callable[[F], F]: ...
 def builtin[F: Callable[..., Any]](
-    function: F | None = None, /, *, name: str | None = None, options: Callable[[], dict[str, Any]] | None = None
+    function: F | None = None, /, *, name: str | None = None, options: Callable[[], Mapping[str, Option]] | None = None
 ) -> F | Callable[[F], F]:
     """Let Neuro-Basic programs call a function. HELP shows its docstring.
 
     Its annotations say what it takes and gives: `float`, `int`, `bool`, `str`, or any class, whose objects a program
     holds as handles. A name gets a $ if the result is a string. A first parameter of the class `Context` is given the
-    running program's. `options` finds the names and defaults that a `**` parameter takes.
+    running program's. `options` finds the options that a `**` parameter takes.
     """
 
     def register(function: F) -> F:
@@ -148,12 +149,18 @@ def builtins() -> dict[str, Builtin]:
     return _table
 
 
+def options_of(kind: type, leaving: Collection[str] = ()) -> dict[str, Option]:
+    """A declaration's options, by a program's names for them. How a run is shared out is not the program's business."""
+    hidden = {"team", "threads", "verbose", *leaving}
+    return {SHORT_NAMES.get(name, name): each for name, each in declared(kind).items() if name not in hidden}
+
+
 def settings_of(target: Callable[..., Any], leaving: Collection[str] = ()) -> dict[str, Any]:
     """The defaults of a class or function, as `options`. How a run is shared out is not the program's business."""
     hidden = {"team", "threads", "verbose", *leaving}
     parameters = inspect.signature(target).parameters.values()
     return {
-        SHORT_NAMES.get(p.name, p.name): p.default
+        SHORT_NAMES.get(p.name, p.name): Option(p.default, "")
         for p in parameters
         if p.default is not REQUIRED and p.name not in hidden
     }
@@ -172,14 +179,14 @@ def _kind(name: str) -> str:
     return PLAIN.get(name) or re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
 
 
-def _setting(value: Any, default: Any) -> Any:
+def _setting(value: Any, option: Option) -> Any:
     """An option as Python would have it. Whoever takes it says what is wrong with it."""
     if isinstance(value, tuple):
-        return tuple(_setting(item, default) for item in value)
+        return tuple(_setting(item, option) for item in value)
     if isinstance(value, Handle):
         return value.value
     if isinstance(value, str):
-        return None if value.lower() == "none" else value
-    if isinstance(default, bool):
+        return None if value.lower() == "none" and value not in option.words else value
+    if bool in option.types or isinstance(option.default, bool):
         return bool(value)
     return int(value) if finite(value).is_integer() else value

@@ -14,6 +14,7 @@ import typer
 
 import conbrio
 from conbrio.cli import applying, basic, cellular, converting, generating, planning, setup, solving, study, training
+from conbrio.cli.flags import with_flags
 from conbrio.cli.terminal import complain, prepare_streams
 from conbrio.core.errors import ConbrioError, InputError
 
@@ -21,19 +22,19 @@ INTERRUPTED = 130
 YOUNG_OBJECTS = 50_000  # between collections. Imports and compiling make millions that last
 UsageError: Any = typer.BadParameter.__base__  # Click's, or that of Typer's own copy of Click
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(training.demo)
-app.command()(setup.fetch)
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    *(training.demo, applying.evaluate, applying.predict, applying.transform, generating.sample, generating.report),
+    *(solving.solve, cellular.cellular, basic.basic, converting.convert, planning.plan, setup.fetch, setup.info),
+):
+    app.command()(with_flags(command))
 app.add_typer(training.app, name="train")
-for command in applying.evaluate, applying.predict, applying.transform, generating.sample, generating.report:
-    app.command()(command)
-app.command()(solving.solve)
-app.command()(cellular.cellular)
-app.command()(basic.basic)
 app.add_typer(study.app, name="study")
-app.command()(converting.convert)
-app.command()(planning.plan)
-app.command()(setup.info)
 
 
 def _print_version(asked: bool) -> None:

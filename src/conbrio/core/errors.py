@@ -12,6 +12,10 @@ class InputError(ConbrioError, ValueError):
     """Data, a file or a setting cannot be used."""
 
 
+class UnknownOptionError(InputError, TypeError):
+    """A keyword is none of the function's."""
+
+
 class DivergenceError(ConbrioError, ArithmeticError):
     """Learning has left the finite numbers."""
 

@@ -5,7 +5,6 @@ The hash is written for int32 values that wrap: lanes in a kernel, NumPy arrays 
 """
 
 import math
-import secrets
 from numbers import Integral
 from typing import Any
 
@@ -14,18 +13,18 @@ import numpy as np
 from conbrio.core.compilation import inline
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Floats
-
-type Seed = int | np.random.RandomState | None
+from conbrio.core.naming import setting
+from conbrio.core.options import Seed as Seed
 
 
 def settle_seed(random_state: Seed) -> int:
-    """The integer that fixes a run: the user's, or a fresh one."""
+    """The integer that fixes a run. With no seed it comes from NumPy's global generator, as in scikit-learn."""
     if random_state is None:
-        return secrets.randbits(31)
+        return int(np.random.randint(2**31 - 1))
     if isinstance(random_state, np.random.RandomState):
         return int(random_state.randint(2**31 - 1))
     if not isinstance(random_state, Integral) or random_state < 0:
-        raise InputError(f"The seed (random_state) must be a whole number, 0 or more, not {random_state!r}.")
+        raise InputError(f"{setting('random_state')} must be a whole number, 0 or more, not {random_state!r}.")
     return int(random_state)
 
 

@@ -87,7 +87,11 @@ def read_problem(context: Context, path: str, **options: Any) -> Problem:
     """Read a QUBO, Ising, graph or TSPLIB file, as `conbrio solve` does."""
     from conbrio.formats.problems.reading import interpret
 
-    reading = context.on_each(lambda: interpret(path_of(path), **settings_of(conbrio.read_problem) | options))
+    reading = context.on_each(
+        lambda: interpret(
+            path_of(path), **{name: each.default for name, each in settings_of(conbrio.read_problem).items()} | options
+        )
+    )
     log.info("%s", reading.description)
     for note in reading.notes:
         log.warning("%s", note)

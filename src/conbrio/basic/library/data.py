@@ -15,6 +15,7 @@ from conbrio.basic.values import path_of
 from conbrio.core import settings
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
+from conbrio.core.options import Option
 from conbrio.core.phrases import counted
 
 if TYPE_CHECKING:
@@ -23,7 +24,9 @@ if TYPE_CHECKING:
     from conbrio.workflows.examples import Expectation
     from conbrio.workflows.training_sets import TrainingSet
 
-READING = dict.fromkeys(("labels", "target", "task", "ignore", "variable", "sheet", "encoding", "decimal"))
+READING = dict.fromkeys(
+    ("labels", "target", "task", "ignore", "variable", "sheet", "encoding", "decimal"), Option(None, "")
+)
 
 
 @dataclass
@@ -126,7 +129,7 @@ def read_data(context: Context, path: str, **options: Any) -> Data:
     from conbrio.formats.text import Dialect
     from conbrio.workflows import inputs, training_sets
 
-    given = READING | options
+    given = dict.fromkeys(READING) | options
     (labels, variable, encoding, decimal), targets, ignore = (
         [None if given[name] is None else str(given[name]) for name in ("labels", "variable", "encoding", "decimal")],
         *(_texts(given[name]) for name in ("target", "ignore")),

@@ -17,6 +17,7 @@ from conbrio.basic.table import builtin, settings_of
 from conbrio.basic.values import path_of
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
+from conbrio.core.options import Option
 
 if TYPE_CHECKING:
     from conbrio.workflows.models import AnyParts
@@ -94,7 +95,7 @@ def _estimator(context: Context, kind: Any, options: dict[str, Any]) -> Any:
 
 def _perceptron_options() -> dict[str, Any]:
     """The output units differ by task."""
-    return settings_of(conbrio.MLPClassifier, ("loss",)) | {"output": None}
+    return settings_of(conbrio.MLPClassifier, ("loss",)) | {"output": Option(None, "")}
 
 
 def _train_stack(context: Context, net: Any, data: Data) -> Model:
@@ -168,7 +169,9 @@ def train_cooperative(context: Context, data: Data | Patterns, **options: Any) -
     return _train_perceptron(context, _as_data(data), options, cohort)
 
 
-@builtin(options=lambda: {name: None for name in _perceptron_options() if name not in ("hidden", "activation")})
+@builtin(
+    options=lambda: {name: Option(None, "") for name in _perceptron_options() if name not in ("hidden", "activation")}
+)
 def fine_tune(context: Context, model: Model, data: Data | Patterns, **options: Any) -> Model:
     """A perceptron that starts from a belief net's weights. The options are train_mlp's, with defaults of their own."""
     from conbrio.workflows.models import Parts
