@@ -14,6 +14,7 @@ from conbrio.basic.expressions import Names
 from conbrio.basic.table import NUMBER
 from conbrio.basic.translation import ENDED, GIVEN, Translation, identifier
 from conbrio.basic.values import Array, Handle, blank
+from conbrio.core.naming import in_basic, spelt
 from conbrio.core.errors import ConbrioError, InputError
 from conbrio.core.phrases import counted
 
@@ -62,8 +63,9 @@ class Machine:
 
         address = program.start
         try:
-            while address != ENDED:
-                address = stretches[address]()
+            with spelt(in_basic):
+                while address != ENDED:
+                    address = stretches[address]()
         except KeyboardInterrupt as interrupt:
             self._say_stopped(self._whereabouts(interrupt, address)[0])
             raise

@@ -2,7 +2,7 @@
 
     change in weights = rate * (<v h> on the data - <v h> after k turns of Gibbs sampling)
 
-In the paper's rule only the hidden states that drive a reconstruction are sampled, and every term of the statistics is
+In their rule only the hidden states that drive a reconstruction are sampled, and every term of the statistics is
 a probability. Three parts can be added to the step.
 
 - A `Ladder` of persistent chains gives the second term instead.
@@ -101,7 +101,7 @@ def conclude(dense: Operations, run: Run, patterns: int) -> None:
 def learn(engine: Engine, team: Team, run: Run, order: Buffer, step: int) -> None:
     """Take a step for each batch of the rows in `order`, counting on from `step`.
 
-    Each member takes a share of the batch, as in the paper. There a master then averages the updates. Here each member
+    Each member takes a share of the batch, as in Testolin et al. There a master then averages the updates. Here each member
     sums the gradients of its own slice of the weights and moves that, and the slices are gathered.
     """
     if team.size == 1:

@@ -6,7 +6,7 @@ import numpy as np
 
 from conbrio.belief.state import State
 from conbrio.belief.streams import Stream
-from conbrio.belief.units import Kinds
+from conbrio.dense.units import Kinds
 from conbrio.core import random
 from conbrio.core.compilation import kernel
 from conbrio.core.memory import Array, Floats, map_rows

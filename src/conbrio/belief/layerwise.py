@@ -7,23 +7,29 @@ every layer one epoch in turn, so that the whole net develops together.
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from conbrio.belief import inference, starting
 from conbrio.belief.learner import LayerJob, Learner
-from conbrio.belief.state import Settings, State
-from conbrio.core.memory import Floats
+from conbrio.belief.options import LayerSettings
+from conbrio.belief.state import State
+from conbrio.core.errors import InputError
+from conbrio.core.memory import Floats, check_fits
 from conbrio.core.phrases import counted
 from conbrio.dense.engines import Hardware
+from conbrio.dense.units import UNITS
 from conbrio.parallel.team import Team
 from conbrio.training import loop
-from conbrio.training.checkpoint import Checkpoint
+from conbrio.training.fit import Fit
 from conbrio.training.progress import Progress
 
-ENOUGH_ROWS = 100  # to judge the data's spread by
+ENOUGH_ROWS = 100  # to estimate the data's spread from
+BYTES_PER_WEIGHT = 40  # the weights and velocities, in the estimator, the engine and a checkpoint
+BYTES_PER_ACTIVITY = 28
 
 log = logging.getLogger(__name__)
 
@@ -44,20 +50,19 @@ class Job:
     """One net's training. The data, the plan and the states are those above its frozen layers."""
 
     data: Floats
-    plan: list[Settings]
+    plan: list[LayerSettings]
     states: list[State]  # of the layers begun so far
     stages: list[Stage]
     hardware: Hardware
     keep: Callable[[Stage | None], None]  # called when the store is due and at any end, with any stage just completed
-    store: Checkpoint | None
+    fit: Fit[Any]
     n_frozen: int
-    verbose: bool
     _inputs: tuple[int, Floats] | None = None  # the last that were worked out, with their depth
 
     def layer_job(self, depth: int, team: Team) -> LayerJob:
         height, inputs = self._inputs if self._inputs and self._inputs[0] <= depth else (0, self.data)
         for below in range(height, depth):
-            layer = inference.Layer(self.states[below], self.plan[below].kinds, self.hardware, len(inputs))
+            layer = inference.Layer(self.states[below], UNITS[self.plan[below].units], self.hardware, len(inputs))
             inputs = inference.spread_up(inputs, layer, team)
         self._inputs, settings = (depth, inputs), self.plan[depth]
         if depth == len(self.states):
@@ -72,7 +77,33 @@ class Job:
         return self.states[depth].epochs * len(self.data) + self.states[depth].epoch_rows
 
 
-def stages(plan: Sequence[Settings], iterative: bool, watched: bool) -> list[Stage]:
+def placed(
+    plan: list[LayerSettings], shape: tuple[int, ...], n_frozen: int, asked: Hardware, team: Team, repeats: int
+) -> tuple[list[LayerSettings], Hardware]:
+    """The layers that learn from data of this `shape`, with their precisions decided, and the device for them."""
+    (rows, width), learning = shape, plan[n_frozen:]
+    weights = [lower * upper for lower, upper in pairwise([width, *(layer.n_hidden for layer in plan)])][n_frozen:]
+    steps = sum(layer.steps(rows) for layer in learning)
+    work = repeats * rows * sum(layer.epochs * size for layer, size in zip(learning, weights, strict=True))
+    hardware = asked.for_job(steps, work // max(1, steps), team)
+    own = [
+        replace(layer, precision=hardware.precision(layer.precision, layer.batch_size, size))
+        for layer, size in zip(learning, weights, strict=True)
+    ]
+    # Where the members' CPUs differ, bfloat16 is automatic only if it suits them all.
+    return min(team.collect(own), key=lambda theirs: [layer.precision for layer in theirs].count("bfloat16")), hardware
+
+
+def check_in_step(plan: Sequence[LayerSettings], states: Sequence[State]) -> None:
+    """In iterative training, a layer that was added or given more epochs cannot catch up with the others' rounds."""
+    rounds = max(state.epochs_begun for state in states)
+    for depth, layer in enumerate(plan):
+        above = max((state.epochs_begun for state in states[depth + 1 :]), default=0)
+        if (states[depth].epochs if depth < len(states) else 0) < min(layer.epochs, max(above, rounds - 1)):
+            raise InputError(f"Cannot resume: layer {depth + 1} would lag behind the others. Start afresh.")
+
+
+def stages(plan: Sequence[LayerSettings], iterative: bool, watched: bool) -> list[Stage]:
     epochs = [layer.epochs for layer in plan]
     if not iterative and not watched:
         return [Stage(depth, last) for depth, last in enumerate(epochs)]
@@ -85,18 +116,18 @@ def stages(plan: Sequence[Settings], iterative: bool, watched: bool) -> list[Sta
     return listed
 
 
-def train(jobs: Sequence[Job], team: Team) -> None:
+def train(jobs: Sequence[Job]) -> None:
     """Go on from where each job stands. Several must differ only in their seeds, and have a tensor engine."""
-    first, work = jobs[0], 0
+    first, team, work = jobs[0], jobs[0].fit.team, 0
     rows, widths = len(first.data), [first.data.shape[1], *(layer.n_hidden for layer in first.plan)]
     for depth, layer in enumerate(first.plan):
-        layer.check_size(widths[depth], team.neighbours * len(jobs))
+        _check_size(layer, widths[depth], team.neighbours * len(jobs))
         work += sum(layer.epochs * rows - max(0, job.rows_done(depth)) for job in jobs) * widths[depth] * layer.n_hidden
     for job in jobs:
         if job.states:
             job.keep(None)
     paused: Paused = {}
-    with Progress(work, first.verbose and team.is_lead) as progress:
+    with first.fit.progress(work) as progress:
         for stage in first.stages:
             groups = defaultdict(list)  # resumed jobs may have come more or less far
             for job in jobs:
@@ -127,7 +158,7 @@ def _take_stage(jobs: Sequence[Job], stage: Stage, team: Team, progress: Progres
     number, count = first.n_frozen + depth + 1, first.n_frozen + len(first.plan)
     name = f"{len(jobs)} nets, layer " if len(jobs) > 1 else "Layer "
     name += f"{number}/{count} ({inputs.shape[1]}-{layer.n_hidden}): "
-    loop.run(learner, team, progress, name, keep, first.store)
+    loop.run(learner, team, progress, name, keep, first.fit.store)
     if stage.until < layer.epochs:
         paused[place()] = learner
     elif layer.epochs:
@@ -138,13 +169,20 @@ def _take_stage(jobs: Sequence[Job], stage: Stage, team: Team, progress: Progres
             log.warning("%sit reconstructs worse than the mean pattern would. Try a lower learning rate.", name)
 
 
+def _check_size(layer: LayerSettings, n_visible: int, ranks: int) -> None:
+    """`ranks` share this machine, each with all the weights and a part of the batch."""
+    size = ranks * layer.n_hidden * (BYTES_PER_WEIGHT * n_visible + 12 * layer.rungs * layer.batch_size)
+    size += BYTES_PER_ACTIVITY * layer.batch_size * (n_visible + layer.n_hidden)
+    check_fits(size, f"Training a {n_visible:,}-{layer.n_hidden:,} layer in batches of {layer.batch_size:,}")
+
+
 def _learned_nothing(state: State, inputs: Floats) -> bool:
     if state.epochs < 5 or len(inputs) < ENOUGH_ROWS:
         return False
     return bool(state.error_curve[-1] > 1.5 * starting.some_rows(inputs).var(axis=0).mean() + 0.01)
 
 
-def _summary(layer: Settings, states: Sequence[State], hardware: Hardware, team: Team) -> str:
+def _summary(layer: LayerSettings, states: Sequence[State], hardware: Hardware, team: Team) -> str:
     first, seconds = states[0], sum(state.seconds for state in states)
     how = f"batches of {layer.batch_size}, rate {first.rate:g}, {layer.precision}"
     how += "" if hardware.is_fused else f", {hardware.device}"

@@ -9,7 +9,8 @@ import numpy as np
 
 from conbrio.belief import contrastive_divergence as cd
 from conbrio.belief import starting
-from conbrio.belief.state import Settings, State
+from conbrio.belief.options import LayerSettings
+from conbrio.belief.state import State
 from conbrio.belief.streams import Stream
 from conbrio.belief.tempering import Ladder
 from conbrio.core import random
@@ -18,6 +19,7 @@ from conbrio.core.errors import DivergenceError
 from conbrio.core.memory import Array, Floats
 from conbrio.dense.engines import Hardware
 from conbrio.dense.operations import Buffer, OptimiserSettings, Parameters, Phases
+from conbrio.dense.units import BINARY, UNITS
 from conbrio.parallel.team import Team
 from conbrio.training.validation import check_width
 
@@ -29,7 +31,7 @@ BUFFERS = "variances", "visible_offsets", "hidden_offsets"
 
 
 class LayerJob(NamedTuple):
-    settings: Settings
+    settings: LayerSettings
     state: State
     data: Floats
 
@@ -109,24 +111,25 @@ class Learner:
         ]
 
     def _new_run(self, data: Floats) -> cd.Run:
-        """The optimiser and the totals are left for each epoch to fill in."""
+        """The optimiser's settings and the totals are left for each epoch to fill in."""
         engine, s, n_visible, n_hidden = self._engine, self._settings, self._n_visible, self._n_hidden
+        kinds = UNITS[s.units]
         parameters, velocities = (Parameters(*map(self._all, names)) for names in (PARAMETERS, VELOCITIES))
-        rbm = engine.connect(parameters, velocities, signed=s.centered or s.units != "binary")
+        rbm = engine.connect(parameters, velocities, signed=s.centered or kinds.visible is not BINARY)
         variances, lower_offsets, upper_offsets = (engine.buffer(self._all(name).copy()) for name in BUFFERS)
-        visible = partial(engine.units, n_visible, s.kinds.visible.response, variances=variances)
-        hidden = partial(engine.units, n_hidden, s.kinds.hidden.response)
+        visible = partial(engine.units, n_visible, kinds.visible.response, variances=variances)
+        hidden = partial(engine.units, n_hidden, kinds.hidden.response)
         if s.rungs:
-            ladder = Ladder.of(engine, rbm, s.kinds, self._all("base_rates"), self._all("chains"), variances)
+            ladder = Ladder.of(engine, rbm, kinds, self._all("base_rates"), self._all("chains"), variances)
             v1, h1, states = ladder.replicas[0].states, ladder.sampler.hidden, ladder.sampler.states
         else:
             ladder, v1, h1, states = None, visible(), hidden(), hidden()
         rule = cd.Rule(
             s.batch_size,
             s.gibbs_steps,
-            samples_visible=s.units != "binary" or s.rungs > 0,
+            samples_visible=kinds.visible is not BINARY or s.rungs > 0,
             is_centred=s.centered,
-            is_gaussian=s.units == "gaussian",
+            is_gaussian=kinds.visible.is_real,
             optimiser=OptimiserSettings(0, 0, 0),
             sparsity_target=1.0 if s.sparsity_target is None else s.sparsity_target,
             sparsity_rate=s.sparsity_rate,

@@ -17,7 +17,7 @@ from scipy.special import logsumexp
 from conbrio.belief.inference import STRETCH_WORK, rows_at_once
 from conbrio.belief.streams import Stream
 from conbrio.belief.tempering import Sampler, draw_hidden, draw_visible, new_replica
-from conbrio.belief.units import GAUSSIAN, Kinds
+from conbrio.dense.units import Kinds
 from conbrio.core import random
 from conbrio.core.compilation import inline, kernel
 from conbrio.core.memory import Array, Floats, pieces
@@ -40,7 +40,7 @@ class Estimate(NamedTuple):
         return f"{self.value:.2f} ± {self.error:.2f}" if self.error else f"{self.value:.2f}"
 
 
-class Model(NamedTuple):
+class EnergyModel(NamedTuple):
     parameters: Parameters
     kinds: Kinds
     base_rates: Floats
@@ -86,7 +86,7 @@ def _anneal(
 class _Chains:
     """A model in an engine, with room for up to so many rows at a time."""
 
-    def __init__(self, model: Model, rows: int) -> None:
+    def __init__(self, model: EnergyModel, rows: int) -> None:
         (n_hidden, n_visible), self._weights = model.parameters.weights.shape, model.parameters.weights.size
         self._rows, self._model = rows_at_once(model.hardware, rows), model
         self._engine = engine = model.hardware.engine("float32", self._rows, self._weights)
@@ -113,25 +113,26 @@ class _Chains:
         return engine.array(log_weights)
 
 
-def free_energy(model: Model, table: Floats) -> Array:
+def free_energy(model: EnergyModel, table: Floats) -> Array:
     chains, energies = _Chains(_unbased(model), len(table)), np.empty(len(table))
     for run in pieces(len(table), max(model.parameters.weights.shape)):
         energies[run] = -chains.log_ratios(table[run]) - _log_hidden_states(model)
-        if model.kinds.visible is GAUSSIAN:
+        if model.kinds.visible.is_real:
             energies[run] += np.square(table[run], dtype=np.float64).sum(axis=1) / 2
     return energies
 
 
-def summed_units(model: Model) -> tuple[int, int]:
+def summed_units(model: EnergyModel) -> tuple[int, int]:
     """The units of the layer whose states an exact sum would run over, and those of the other."""
     hidden, visible = model.parameters.weights.shape
-    return (hidden, visible) if hidden < visible or model.kinds.visible is GAUSSIAN else (visible, hidden)
+    return (hidden, visible) if hidden < visible or model.kinds.visible.is_real else (visible, hidden)
 
 
-def exact(model: Model) -> Estimate:
+def exact(model: EnergyModel) -> Estimate:
     (weights, visible, hidden), (units, _) = model.parameters, summed_units(model)
-    if units != len(visible) or model.kinds.visible is GAUSSIAN:
-        model = model._replace(parameters=Parameters(weights.T, hidden, visible), kinds=Kinds(*model.kinds[::-1]))
+    if units != len(visible) or model.kinds.visible.is_real:
+        kinds = model.kinds._replace(visible=model.kinds.hidden, hidden=model.kinds.visible)
+        model = model._replace(parameters=Parameters(weights.T, hidden, visible), kinds=kinds)
     chains, kind, totals = _Chains(_unbased(model), 2**units), model.kinds.visible, []
     for run in pieces(2**units, 4 * units):
         bits = np.unpackbits(np.arange(run.start, run.stop, dtype="<u8")[:, None].view(np.uint8), 1, units, "little")
@@ -139,7 +140,7 @@ def exact(model: Model) -> Estimate:
     return Estimate(float(logsumexp(totals)) + _log_hidden_states(model), 0.0)
 
 
-def annealed(model: Model, runs: int | None, temperatures: int, seed: int) -> Estimate:
+def annealed(model: EnergyModel, runs: int | None, temperatures: int, seed: int) -> Estimate:
     """With no number of `runs`, rounds of them go on until the error is small, or the work large.
 
     The first Gibbs step is at infinite heat, so it draws from the base model wherever it starts.
@@ -155,7 +156,7 @@ def annealed(model: Model, runs: int | None, temperatures: int, seed: int) -> Es
     return Estimate(float(log_mean) + _log_base(model), error)
 
 
-def reverse_annealed(model: Model, starts: Floats, temperatures: int, seed: int) -> Estimate:
+def reverse_annealed(model: EnergyModel, starts: Floats, temperatures: int, seed: int) -> Estimate:
     """The mean over rows of data of what each implies for log Z, as its own -F less its estimated log-likelihood."""
     betas, key = _betas(temperatures)[::-1].copy(), random.key(seed, Stream.REVERSE_ANNEALING)
     log_weights = _Chains(model, len(starts)).anneal(starts, betas, key)
@@ -166,15 +167,15 @@ def _betas(temperatures: int) -> Array:
     return np.asarray(np.interp(np.linspace(0, KNOTS[-1], temperatures + 1), KNOTS, KNOT_BETAS))
 
 
-def _unbased(model: Model) -> Model:
+def _unbased(model: EnergyModel) -> EnergyModel:
     return model._replace(base_rates=np.zeros_like(model.parameters.lower_bias))
 
 
-def _log_hidden_states(model: Model) -> float:
+def _log_hidden_states(model: EnergyModel) -> float:
     return float(model.kinds.hidden.log_total(np.zeros(len(model.parameters.upper_bias))).sum())
 
 
-def _log_base(model: Model) -> float:
+def _log_base(model: EnergyModel) -> float:
     return float(model.kinds.visible.log_total(model.base_rates.astype(np.float64)).sum()) + _log_hidden_states(model)
 
 

@@ -1,23 +1,49 @@
-"""Where a layer starts from, and what "auto" means where that depends on the data."""
+"""What a layer's "auto" settings mean, and the state that it starts from."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
+from typing import Any
 
 import numpy as np
 
-from conbrio.belief.state import Settings, State
+from conbrio.belief.options import LayerSettings
+from conbrio.belief.state import State
 from conbrio.belief.streams import Stream
 from conbrio.core import random
 from conbrio.core.memory import Array, Floats
+from conbrio.core.errors import InputError
+from conbrio.core.naming import setting
+from conbrio.core.options import or_auto
 from conbrio.dense.operations import Parameters
+from conbrio.dense.units import UNITS
 from conbrio.preparation.standardising import Scaling
 
-PAPER_RATE, STABLE_NORM = 0.1, 128
-# For the other rules: the rate with no momentum, and the squared length up to which it holds. They were chosen by test
-# likelihood on digits, Ising configurations and tables.
-RATES = {"binary": (1.0, 4), "spin": (0.1, 20), "gaussian": (0.2, 5)}
+PLAIN_RATE, STABLE_NORM, PLAIN_COST = 0.1, 128, 0.0002
+BATCH_SIZE, LEAST_BATCH_SIZE, LEAST_BATCHES = 125, 10, 10
+PRIOR = 0.6  # the precision of a normal prior on the weights, which a cost of this over the rows amounts to
 BRISK_STEPS = 400
-STEADY = 0.2  # of that, for a rate that does not decay
+STEADY = 0.2  # of the units' rate, for a rate that does not decay
 ROWS = 2000  # enough to estimate base rates from
+
+
+def decide(options: Any, rows: int, seed: int) -> LayerSettings:
+    """From an RBM's checked options."""
+    given = {each.name: getattr(options, each.name) for each in fields(LayerSettings) if each.name != "seed"}
+    if several := [name for name, value in given.items() if isinstance(value, tuple)]:
+        raise InputError(f"An RBM has one layer, so {setting(several[0])} takes one value.")
+    s = LayerSettings(**given, seed=seed)
+    sampler = or_auto(s.sampler, UNITS[s.units].sampler)
+    s = replace(s, sampler=sampler, centered=or_auto(s.centered, not replace(s, sampler=sampler, centered=False).is_plain_cd))
+    # Persistent chains lag behind the weights, and momentum would make the two swing.
+    momentum = or_auto(s.momentum, 0.0 if s.rungs else 0.9)
+    return replace(
+        s,
+        batch_size=min(rows, or_auto(s.batch_size, min(BATCH_SIZE, max(LEAST_BATCH_SIZE, rows // LEAST_BATCHES)))),
+        rate_decay=or_auto(s.rate_decay, "none" if s.is_plain_cd else "linear"),
+        momentum=momentum,
+        initial_momentum=or_auto(s.initial_momentum, min(momentum, 0.5)),
+        weight_cost=or_auto(s.weight_cost, min(PLAIN_COST, PRIOR / rows) if s.rungs else PLAIN_COST),
+        weight_sd=or_auto(s.weight_sd, 0.1 if s.is_plain_cd else 0.01),
+    )
 
 
 def some_rows(data: Array, most: int = 500) -> Array:
@@ -25,30 +51,30 @@ def some_rows(data: Array, most: int = 500) -> Array:
     return data if len(data) <= most else data[np.sort(np.random.default_rng(0).choice(len(data), most, replace=False))]
 
 
-def scaling(settings: Settings, table: Array) -> Scaling:
+def scaling(settings: LayerSettings, table: Array) -> Scaling:
     """Gaussian units work on standardised columns. A constant one keeps its scale, so that a change in it shows."""
-    if settings.units != "gaussian":
+    if not UNITS[settings.units].visible.is_real:
         return Scaling.none()
     centre, factor = Scaling.standard(table)
     return Scaling(centre, np.where(factor > 0, factor, 1))
 
 
-def base_rates(settings: Settings, data: Floats) -> Floats:
+def base_rates(settings: LayerSettings, data: Floats) -> Floats:
     rows = some_rows(data, ROWS)
-    return settings.kinds.visible.base_rates(rows.mean(axis=0, dtype=np.float64), len(rows))
+    return UNITS[settings.units].visible.base_rates(rows.mean(axis=0, dtype=np.float64), len(rows))
 
 
-def initial_state(settings: Settings, bases: Floats) -> State:
-    """The paper's biases start at 0. With any other rule, the visible ones start at the base rates."""
+def initial_state(settings: LayerSettings, bases: Floats) -> State:
+    """Plain CD's biases start at 0. With any other rule, the visible ones start at the base rates."""
     shape = settings.n_hidden, len(bases)
     weights = random.normal(random.generator(settings.seed, Stream.WEIGHTS), shape, settings.weight_sd)
-    visible = np.zeros_like(bases) if settings.is_papers_rule else bases.copy()
+    visible = np.zeros_like(bases) if settings.is_plain_cd else bases.copy()
     return State.at_rest(Parameters(weights, visible, np.zeros(settings.n_hidden, np.float32)), bases, settings)
 
 
-def equipped(state: State, settings: Settings) -> State:
+def equipped(state: State, settings: LayerSettings) -> State:
     """A copy with the offsets and chains that the settings call for. `partial_fit` may have changed those."""
-    state, (visible, hidden) = replace(state), settings.kinds
+    state, (visible, hidden, *_) = replace(state), UNITS[settings.units]
     if not settings.centered:
         state.visible_offsets = state.hidden_offsets = np.zeros(0, np.float32)
     elif not state.visible_offsets.size:
@@ -67,26 +93,25 @@ def equipped(state: State, settings: Settings) -> State:
     return state
 
 
-def automatic_rate(settings: Settings, data: Floats) -> float:
+def automatic_rate(settings: LayerSettings, data: Floats) -> float:
     """The usual rate for the rule, or less where the data would make that unstable.
 
-    A step moves a hidden unit's sum by the rate times the inputs' squared length in the direction of its weights. The
-    paper's rule saturates its units for good where the inputs share a large mean, as on a white background. (On MNIST
+    A step moves a hidden unit's sum by the rate times the inputs' squared length in the direction of its weights.
+    Plain CD saturates its units for good where the inputs share a large mean, as on a white background. (On MNIST
     its squared length is 35, and about 100 in the layer above.) Centring leaves the largest variance in that role.
     """
     rows = some_rows(data).astype(np.float64)
     mean = rows.mean(axis=0)
     mean_length = float(mean @ mean)
-    if settings.is_papers_rule:
-        return float(f"{PAPER_RATE * STABLE_NORM / max(mean_length, STABLE_NORM):.2g}")
-    length = _largest_variance(rows - mean)
+    if settings.is_plain_cd:
+        return float(f"{PLAIN_RATE * STABLE_NORM / max(mean_length, STABLE_NORM):.2g}")
+    length, units = _largest_variance(rows - mean), UNITS[settings.units]
     if not settings.centered:  # a Gaussian unit's sum also feels the hidden units' mean, with no bound to it
-        length += mean_length + settings.n_hidden * (settings.units == "gaussian")
-    rate, stable_length = RATES[settings.units]
-    share = stable_length / max(length, stable_length)
+        length += mean_length + settings.n_hidden * units.visible.is_real
+    share = units.stable_length / max(length, units.stable_length)
     if settings.rungs:  # a long run can afford to let its chains keep up
         share = min(share, (BRISK_STEPS / max(1, settings.steps(len(data)))) ** 0.5)
-    rate *= share * (1 - settings.momentum)
+    rate = units.rate * (share * (1 - settings.momentum))
     return float(f"{rate if settings.rate_decay == 'linear' else rate * STEADY:.2g}")
 
 

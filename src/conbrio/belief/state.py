@@ -1,67 +1,15 @@
-"""A layer's settings, and all that it has learned."""
+"""All that a layer has learned."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import NamedTuple
 
 import numpy as np
 
-from conbrio.belief.units import UNITS, Kinds
-from conbrio.core.memory import Array, Floats, check_fits
+from conbrio.belief.options import LayerSettings
+from conbrio.core.memory import Array, Floats
 from conbrio.dense.operations import Parameters
-
-SAMPLERS = "cd", "pcd", "tempering"
-BYTES_PER_WEIGHT = 40  # the weights and velocities, in the estimator, the engine and a checkpoint
-BYTES_PER_ACTIVITY = 28
-
-
-def is_papers_rule(units: str, sampler: str, centered: bool) -> bool:
-    return units == "binary" and sampler == "cd" and not centered
-
-
-@dataclass(frozen=True)
-class Settings:
-    n_hidden: int
-    units: str
-    epochs: int
-    batch_size: int
-    learning_rate: float | Literal["auto"]
-    rate_decay: str
-    momentum: float
-    initial_momentum: float
-    initial_epochs: int
-    weight_cost: float
-    weight_sd: float
-    sampler: str
-    gibbs_steps: int
-    temperatures: int
-    centered: bool
-    sparsity_target: float | None
-    sparsity_rate: float
-    shuffle: bool
-    precision: str
-    seed: int
-
-    @property
-    def kinds(self) -> Kinds:
-        return UNITS[self.units]
-
-    @property
-    def rungs(self) -> int:
-        """How many batches of persistent chains there are."""
-        return {"cd": 0, "pcd": 1, "tempering": self.temperatures}[self.sampler]
-
-    @property
-    def is_papers_rule(self) -> bool:
-        return is_papers_rule(self.units, self.sampler, self.centered)
-
-    def steps(self, rows: int) -> int:
-        return self.epochs * -(-rows // self.batch_size)
-
-    def check_size(self, n_visible: int, ranks: int) -> None:
-        """`ranks` share this machine, each with all the weights and a part of the batch."""
-        size = ranks * self.n_hidden * (BYTES_PER_WEIGHT * n_visible + 12 * self.rungs * self.batch_size)
-        size += BYTES_PER_ACTIVITY * self.batch_size * (n_visible + self.n_hidden)
-        check_fits(size, f"Training a {n_visible:,}-{self.n_hidden:,} layer in batches of {self.batch_size:,}")
+from conbrio.dense.units import UNITS, Kinds
+from conbrio.preparation.standardising import Scaling
 
 
 def _nothing() -> Floats:
@@ -102,8 +50,22 @@ class State:
         """The number of finished epochs."""
         return len(self.error_curve)
 
+    @property
+    def epochs_begun(self) -> int:
+        return self.epochs + (self.epoch_rows > 0)
+
     @classmethod
-    def at_rest(cls, parameters: Parameters, base_rates: Floats, settings: Settings) -> State:
+    def at_rest(cls, parameters: Parameters, base_rates: Floats, settings: LayerSettings) -> State:
         weights, visible, hidden = (np.zeros(array.shape, np.float32) for array in parameters)
-        variances = np.ones_like(visible) if settings.units == "gaussian" else _nothing()
+        variances = np.ones_like(visible) if UNITS[settings.units].visible.is_real else _nothing()
         return cls(*parameters, weights, visible, hidden, base_rates, variances)
+
+
+class TrainedLayer(NamedTuple):
+    settings: LayerSettings
+    state: State
+    scaling: Scaling  # of its inputs, for real-valued units
+
+    @property
+    def kinds(self) -> Kinds:
+        return UNITS[self.settings.units]

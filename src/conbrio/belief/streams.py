@@ -15,3 +15,4 @@ class Stream(IntEnum):
     ANNEALING = 8
     REVERSE_ANNEALING = 9
     BINARISING = 10
+    CLUSTERS = 11

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from conbrio.belief.units import Kinds
+from conbrio.dense.units import Kinds
 from conbrio.core.compilation import inline
 from conbrio.core.memory import Floats
 from conbrio.dense.operations import (

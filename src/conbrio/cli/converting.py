@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import conbrio
 from conbrio.cli import options
-from conbrio.cli.applying import as_belief_net, open_model
 from conbrio.cli.terminal import answer, check_output
 from conbrio.core.errors import InputError
 
@@ -24,24 +24,19 @@ def convert(
     quiet: options.Quiet = False,
 ) -> None:
     """Convert a model to or from the DN struct of the Padova MATLAB code."""
-    from conbrio.workflows import matlab
-    from conbrio.workflows.models import is_matlab, save
+    from conbrio.models import matlab
+    from conbrio.models.storage import is_matlab
 
     check_output(output, model)
     if output.suffix.lower() not in (".mat", ".safetensors"):
         raise InputError(f"Cannot tell which format to write from the name {output}. End it in .mat or .safetensors.")
-    parts = as_belief_net("convert", open_model(model), model)
+    loaded = conbrio.Model.load(model)
+    net, scaler = loaded.belief_net, loaded.scaler
     if transpose:
-        if parts.scaler and parts.scaler.method_ == "range":
-            raise InputError("--transpose is for images, and this model scales each column by its own range.")
-        matlab.transpose_images(parts.net)
-        if parts.scaler:
-            parts.scaler.set_params(image_order="C" if parts.scaler.image_order == "F" else "F", columns=None)
-    save(parts.pipeline(), output)
-    if is_matlab(output) and parts.scaler and parts.scaler.method_ != "none":
-        log.info("A DN struct holds no scaling: its inputs must be %s.", parts.scaler.describe())
-    if is_matlab(output) and parts.readout:
+        matlab.transpose_images(net, scaler)
+    loaded.save(output)
+    if is_matlab(output) and scaler and scaler.method_ != "none":
+        log.info("A DN struct holds no scaling: its inputs must be %s.", scaler.describe())
+    if is_matlab(output) and loaded.readout:
         log.info("A DN struct holds no readout, so that is left out.")
-    answer(
-        json, {"layers": parts.sizes, "output": output}, f"Wrote the {'-'.join(map(str, parts.sizes))} net to {output}"
-    )
+    answer(json, {"layers": loaded.sizes, "output": output}, f"Wrote the {loaded.shape} net to {output}")

@@ -1,7 +1,8 @@
 """The model file: named steps, each JSON plus arrays, in one safetensors file. Reading it runs no code."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,10 +11,11 @@ import safetensors
 import safetensors.numpy
 
 from conbrio.core.errors import InputError
-from conbrio.core.files import PathLike, whole_file
+from conbrio.core.files import PathLike, check_writable, whole_file
 from conbrio.core.memory import Array
+from conbrio.core.migrations import MIGRATIONS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 1 + len(MIGRATIONS)
 KEY = "conbrio"  # safetensors keeps its metadata unordered, so one key of sorted JSON holds all of ours
 
 
@@ -27,30 +29,57 @@ class Step(NamedTuple):
     arrays: dict[str, Array]
 
 
-def write_steps(path: PathLike, steps: Sequence[Step]) -> None:
-    described = [{"name": s.name, "kind": s.kind, "settings": s.settings, "facts": s.facts} for s in steps]
-    header = json.dumps({"version": FORMAT_VERSION, "steps": described}, sort_keys=True, default=_plain)
-    arrays = {f"{s.name}/{key}": np.asarray(array, order="C") for s in steps for key, array in s.arrays.items()}
-    with whole_file(path) as file:
-        file.write(safetensors.numpy.save(arrays, {KEY: header}))
+class ModelFile(NamedTuple):
+    steps: Sequence[Step]
+    metadata: Mapping[str, Any]  # about the whole model
+
+    def write(self, path: PathLike) -> None:
+        described = [{"name": s.name, "kind": s.kind, "settings": s.settings, "facts": s.facts} for s in self.steps]
+        header = {"version": FORMAT_VERSION, "steps": described, "metadata": self.metadata}
+        arrays = {f"{s.name}/{key}": np.asarray(a, order="C") for s in self.steps for key, a in s.arrays.items()}
+        check_replaceable(path)
+        with whole_file(path) as file:
+            file.write(safetensors.numpy.save(arrays, {KEY: json.dumps(header, sort_keys=True, default=_plain)}))
+
+    @classmethod
+    def read(cls, path: PathLike) -> ModelFile:
+        """A file of any format so far, as one of today's."""
+        with _opened(path) as (file, header):
+            if header["version"] > FORMAT_VERSION:
+                raise InputError(f"{path} was saved by a newer conbrio (format {header['version']}). Upgrade conbrio.")
+            steps = {step["name"]: step | {"arrays": {}} for step in header["steps"]}
+            for key in file.keys():  # noqa: SIM118 (the file is no mapping)
+                name, _, array = key.rpartition("/")
+                steps[name]["arrays"][array] = file.get_tensor(key)
+            metadata = dict(header.get("metadata", {}))
+            for version in range(header["version"], FORMAT_VERSION):
+                MIGRATIONS[version](list(steps.values()), metadata)
+            return cls([Step(**step) for step in steps.values()], metadata)
 
 
-def read_steps(path: PathLike) -> list[Step]:
+def check_replaceable(path: PathLike) -> None:
+    """Refuse a path for a model that cannot be written, or that holds anything but a model."""
+    check_writable(path)
+    if Path(path).exists() and Path(path).stat().st_size:
+        try:
+            with _opened(path):
+                pass
+        except InputError:
+            raise InputError(f"{path} exists and is not a conbrio model. Choose another name, or remove it.") from None
+
+
+@contextmanager
+def _opened(path: PathLike) -> Iterator[tuple[Any, dict[str, Any]]]:
     if not Path(path).is_file():
         raise InputError(f"There is no model file {path}.")
     try:
         with safetensors.safe_open(path, "numpy") as file:
-            header = json.loads((file.metadata() or {})[KEY])
-            if header["version"] > FORMAT_VERSION:
-                raise InputError(f"{path} was saved by a newer conbrio (format {header['version']}). Upgrade conbrio.")
-            arrays: dict[str, dict[str, Array]] = {step["name"]: {} for step in header["steps"]}
-            for key in file.keys():  # noqa: SIM118 (the file is no mapping)
-                name, _, array = key.rpartition("/")
-                arrays[name][array] = file.get_tensor(key)
-            return [Step(**step, arrays=arrays[step["name"]]) for step in header["steps"]]
+            yield file, json.loads((file.metadata() or {})[KEY])
+    except InputError:
+        raise
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error}.") from error
-    except (safetensors.SafetensorError, json.JSONDecodeError, KeyError, TypeError, RecursionError) as error:
+    except (safetensors.SafetensorError, AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a conbrio model, or it is cut off or damaged.") from error
 
 

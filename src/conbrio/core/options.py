@@ -107,7 +107,7 @@ class Option:
             return tuple(map(self.item.checked, value))
         if self.item and Mapping in types and isinstance(value, Mapping):
             return {key: self.item.checked(item) for key, item in value.items()}
-        if not types <= PLAIN or (str in types and isinstance(value, str)):
+        if not types <= PLAIN or (str in types and isinstance(value, str | int)):  # a column may go by its number
             return value
         if float in types:
             return settings.real(name, value, self.below, self.least or 0)
@@ -148,7 +148,7 @@ class Options:
     def __init_subclass__(cls, **others: Any) -> None:
         super().__init_subclass__(**others)
         if is_dataclass(cls) and cls.__doc__ and "Examples" in cls.__doc__:
-            cls.__doc__ = _documented(cls.__doc__, cls.__mro__[1])
+            cls.__doc__ = _documented(cls.__doc__, cls)
 
     def _checked(self) -> Self:
         """A copy whose options are known to be sound, each by itself."""

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -48,6 +48,16 @@ class Table:
     def decimal(self) -> str | None:
         return self.layout.decimal
 
+    @property
+    def notation(self) -> tuple[str, str | None] | None:
+        """The separator, and the decimal mark that goes with it."""
+        return self.layout.separator, self.decimal
+
+    @property
+    def description(self) -> str:
+        rows, columns = self.cells.shape
+        return f"{counted(rows, 'row')} of {counted(columns, 'column')}" + ", with no header" * (not self.has_header)
+
     def position(self, name: str) -> int:
         """Where the column is that a user has named."""
         names = list(self.cells.columns)
@@ -72,6 +82,21 @@ class Table:
             return pd.Series("", self.cells.index, object)
         column = _parse(self.body, self.layout, self.path, [place], dtype=object, na_filter=False)[place]
         return pd.Series([cell.strip() for cell in column.tolist()], self.cells.index, object)
+
+
+class FrameTable(Table):
+    """A user's DataFrame, which comes from no text."""
+
+    has_header, decimal, notation = True, None, None
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, name: str) -> Self:
+        cells = frame.rename(columns=str).set_axis(pd.RangeIndex(len(frame), name="row"))
+        return cls(Path(name), cells, (), cast(Layout, None), b"", [], None)
+
+    def spelt(self, position: int | None) -> pd.Series:
+        cells = Cells(self.cells.iloc[:, position], self.cells.columns[position])
+        return pd.Series(cells.spread(np.array(cells.names, object), "", object), self.cells.index, object)
 
 
 def read_table(

@@ -4,9 +4,9 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,6 +32,11 @@ class Predictions:
     classes: Array | None = None
     probabilities: Array | None = None  # a column for each class
     are_labels: bool = True
+
+    def take(self, rows: Sequence[int]) -> Self:
+        identifiers = {name: [cells[row] for row in rows] for name, cells in self.identifiers.items()}
+        chances = None if self.probabilities is None else self.probabilities[list(rows)]
+        return replace(self, y=self.y[list(rows)], identifiers=identifiers, probabilities=chances)
 
     def columns(self) -> list[tuple[str, ArrayLike]]:
         columns: list[tuple[str, ArrayLike]] = [

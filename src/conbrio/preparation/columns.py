@@ -37,6 +37,9 @@ class Unused:
             return f"identifier{f' ({self.reason})' * bool(self.reason)}, not learned from"
         return "the target" if self.role == "target" else f"left out, {self.reason}"
 
+    def check(self) -> None:
+        """Refuse stored facts that are not sound."""
+
 
 @dataclass(frozen=True)
 class Number:
@@ -49,7 +52,7 @@ class Number:
     low: float
     high: float
     gaps: int
-    strays: str  # says which cells could not be read
+    strays: int  # of those, the cells that held something else
     unit: str
 
     kind: ClassVar = "number"
@@ -68,11 +71,21 @@ class Number:
         return f"number, {span}, standardised" + self._gaps(f"{self.median:.6g}")
 
     def writer(self, cells: Cells, notes: list[str]) -> Writer:
-        cells = cells.without(self.unit)
-        return self._scaling(cells, cells.numbers, notes)
+        return self._scaling(cells, self._values(cells), notes)
+
+    def stray_note(self, cells: Cells) -> str:
+        strays = np.isnan(self._values(cells)) & cells.filled
+        return f"{self.name}: {cells.instance(strays)} with no {self.kind} taken as missing."
+
+    def check(self) -> None:
+        if not np.isfinite([self.mean, self.sd, self.median, self.low, self.high]).all() or self.sd <= 0:
+            raise InputError(f"the statistics of the column {self.name} are not finite numbers.")
+
+    def _values(self, cells: Cells) -> Array:
+        return cells.without(self.unit).numbers
 
     def _gaps(self, median: str) -> str:
-        strays = f"; {self.strays} with no {self.kind} taken as missing" * bool(self.strays)
+        strays = f"; {counted(self.strays, 'cell')} with no {self.kind} taken as missing" * bool(self.strays)
         return f"{strays}; {counted(self.gaps, 'gap')} filled with {median} and flagged" * bool(self.gaps)
 
     def _scaling(self, cells: Cells, values: Array, notes: list[str]) -> Writer:
@@ -100,7 +113,7 @@ class Number:
             )
         remarks = []
         if strays.any():
-            remarks.append(f"{self.name}: {cells.instance(strays)} with no {self.kind} taken as missing.")
+            remarks.append(self.stray_note(cells))
         if gaps.any():
             remarks.append(f"{self.name}: {counted(int(gaps.sum()), 'gap')} filled with the training median.")
         if far.any():
@@ -143,7 +156,7 @@ class Date(Number):
         return f"date{order}, {low} to {high}, as the time{cycles}" + self._gaps(median)
 
     def writer(self, cells: Cells, notes: list[str]) -> Writer:
-        seconds = cells.seconds(cells.day_first(self.day_first))
+        seconds = self._values(cells)
         write_time = self._scaling(cells, seconds, notes)
 
         def write(run: slice, inputs: Array) -> None:
@@ -155,6 +168,9 @@ class Date(Number):
                 waves[:] = np.nan_to_num([np.sin(angle), np.cos(angle)])
 
         return write
+
+    def _values(self, cells: Cells) -> Array:
+        return cells.seconds(cells.day_first(self.day_first))
 
 
 @dataclass(frozen=True)
@@ -215,6 +231,10 @@ class Category:
 
         return write
 
+    def check(self) -> None:
+        if len(self.counts) != len(self.categories) or min(self.counts) < 1:
+            raise InputError(f"the counts of the column {self.name} do not fit its categories.")
+
     @cached_property
     def _places(self) -> tuple[dict[str, int], dict[str | float, int]]:
         exact = {name: place for place, name in enumerate(self.categories)}
@@ -241,12 +261,12 @@ def _without_variety(cells: Cells, values: Array, kind: str) -> Unused | None:
     return Unused(cells.name, "constant", "the same in every row") if is_constant else None
 
 
-def _statistics(cells: Cells, values: Array) -> tuple[str, float, float, float, float, float, int, str]:
+def _statistics(cells: Cells, values: Array) -> tuple[str, float, float, float, float, float, int, int]:
     gaps = np.isnan(values)
     known = values[~gaps]
     low, high = float(known.min()), float(known.max())
     mean, sd = float(known.mean()), (float(known.std()) if low < high else 0) or 1.0
-    strays = cells.instance(gaps & cells.filled) if len(known) < len(values) and (gaps & cells.filled).any() else ""
+    strays = int(np.count_nonzero(gaps & cells.filled)) if len(known) < len(values) else 0
     middle = (len(known) - 1) // 2, len(known) // 2
     known.partition(middle)  # np.median's overhead would be a third of the time on a wide table
     median = float(known[middle[0]] + known[middle[1]]) / 2

@@ -1,58 +1,70 @@
 """Raw data brought into the range of a net's visible units."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from conbrio.core import settings
 from conbrio.core.errors import InputError, as_input_errors
 from conbrio.core.memory import Array, Floats, map_rows, pieces
+from conbrio.core.options import Options, option
 from conbrio.core.pictures import ImageLayout
-from conbrio.core.saving import Saveable
+from conbrio.dense.options import UnitsName
+from conbrio.dense.units import UNITS, Kind
 from conbrio.preparation.ranges import Ranges, column_ranges, divide_by_255, is_eight_bit
+from conbrio.training.estimator import Estimator, fitting
+
+METHODS = {
+    "none": "already within 0..1",
+    "bytes": "divided by 255",
+    "range": "scaled to 0..1 by each column's range",
+    "raw": "taken as they are",
+}
 
 
-class UnitScaler(Saveable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+@dataclass(eq=False, repr=False)
+class ScalerOptions(Options):
+    image_shape: Sequence[int] | None = option(None, "How a row is drawn. Images within 0..255 count as 8-bit.")
+    image_order: Literal["C", "F"] = option("C", "Whether the pixels go by rows, or by columns as in MATLAB.")
+    columns: Sequence[str] | None = option(None, "The training table's columns, so that later files match by name.")
+    target: str | None = option(None, "The column of that table that held the labels.")
+    units: UnitsName = option("binary", "Those of the RBM that follows, over whose range 0..1 is then stretched.")
+
+
+class UnitScaler(ScalerOptions, OneToOneFeatureMixin, TransformerMixin, Estimator):  # type: ignore[misc]
     """Scales data into 0..1 in the way that suits the training data, and treats later data the same.
 
-    After `fit`, `method_` is "none" for data already in 0..1, "bytes" for 8-bit data, which is divided by 255, and
-    otherwise "range", which maps each column's `low_`..`high_` onto 0..1.
+    Attributes
+    ----------
+    method_ : "none" for data already in 0..1; "bytes" for 8-bit data, which is divided by 255; "raw", which changes
+        nothing, for Gaussian units and for spin data that has negative values and is within -1..1; otherwise "range".
+    low_, high_ : each column's range, which "range" maps onto 0..1.
 
-    `image_shape` and `image_order` say how a row is drawn, and `columns` and `target` what the training table's columns
-    were called, so that later files can be matched by name. Images within 0..255 count as 8-bit.
-
-    `units` are those of the RBM that follows. For "spin", 0..1 is then stretched over -1..1. The method is "raw", which
-    changes nothing, for spin data that has negative values and is within -1..1, and for "gaussian".
+    Examples
+    --------
+    >>> cb.UnitScaler().fit_transform([[10], [15], [30]]).ravel()
+    array([0.  , 0.25, 1.  ], dtype=float32)
     """
-
-    pretrained_weights_: str  # only from `conbrio train --fine-tune`
-
-    def __init__(
-        self,
-        image_shape: tuple[int, ...] | None = None,
-        image_order: Literal["C", "F"] = "C",
-        columns: tuple[str, ...] | None = None,
-        target: str | None = None,
-        units: str = "binary",
-    ) -> None:
-        self.image_shape = image_shape
-        self.image_order = image_order
-        self.columns = columns
-        self.target = target
-        self.units = units
 
     @property
     def image(self) -> ImageLayout | None:
         return None if self.image_shape is None else ImageLayout(tuple(self.image_shape), self.image_order)
 
+    @property
+    def kind(self) -> Kind:
+        return UNITS[self.units].visible
+
+    @fitting
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        table = self._table(X, reset=True)
+        """Choose the method for the rows `X`. `y` is not used."""
+        table, kind = self._table(X, reset=True), self.kind
         ranges = column_ranges(table)
-        units = settings.choice("units", self.units, ("binary", "spin", "gaussian"))
-        if units == "gaussian" or (units == "spin" and -1 <= ranges.low.min() < 0 and ranges.high.max() <= 1):
+        if kind.is_real or (kind.low <= ranges.low.min() < 0 and ranges.high.max() <= kind.high):
             self.method_ = "raw"
         elif ranges.within(1):
             self.method_ = "none"
@@ -63,14 +75,14 @@ class UnitScaler(Saveable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator
 
     def transform(self, X: ArrayLike) -> Array:
         """`X` as the units take it. Data that needs no change is returned itself, not copied."""
-        table = self._table(X, reset=False)
+        table, (_, low, high, *_) = self._table(X, reset=False), self.kind
         ranges = column_ranges(table)
         if self.method_ == "raw":
-            if self.units == "spin" and not -1 <= ranges.low.min() <= ranges.high.max() <= 1:
-                raise InputError(f"The data runs from {ranges}, but the training data was within -1..1.")
+            if not low <= ranges.low.min() <= ranges.high.max() <= high:
+                raise InputError(f"The data runs from {ranges}, but the training data was within {low}..{high}.")
             return table
         fractions = self._fractions(table, ranges)
-        return map_rows(lambda piece: 2 * piece - 1, fractions, table.shape[1]) if self.units == "spin" else fractions
+        return map_rows(lambda piece: (high - low) * piece + low, fractions, table.shape[1]) if low else fractions
 
     def _fractions(self, table: Array, ranges: Ranges) -> Floats:
         if self.method_ == "range":
@@ -82,13 +94,13 @@ class UnitScaler(Saveable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator
         return map_rows(np.asarray, table, table.shape[1])
 
     def inverse_transform(self, X: ArrayLike) -> Array:
-        """The units' values, back on the training data's scale."""
+        """The units' values `X`, back on the training data's scale."""
         check_is_fitted(self)
         scaled = np.asarray(X)
         if scaled.shape[1:] != (self.n_features_in_,):
             raise InputError(f"Expected rows of {self.n_features_in_} values, but the data has shape {scaled.shape}.")
-        if self.units == "spin" and self.method_ != "raw":
-            scaled = (scaled + 1) / 2
+        if self.kind.low and self.method_ != "raw":
+            scaled = (scaled - self.kind.low) / (self.kind.high - self.kind.low)
         if self.method_ == "range":
             return np.asarray(self.low_ * (1 - scaled.astype(np.float64)) + self.high_ * scaled)
         return scaled * np.float32(255) if self.method_ == "bytes" else scaled
@@ -102,14 +114,18 @@ class UnitScaler(Saveable, OneToOneFeatureMixin, TransformerMixin, BaseEstimator
         return float(sum(map(np.count_nonzero, outside)) / table.size)
 
     def describe(self) -> str:
+        """What is done with the values, in words."""
         check_is_fitted(self)
-        if self.method_ == "raw":
-            return "already within -1..1" if self.units == "spin" else "taken as they are"
-        return {
-            "none": "already within 0..1",
-            "bytes": "divided by 255",
-            "range": "scaled to 0..1 by each column's range",
-        }[self.method_] + ", and then stretched over -1..1" * (self.units == "spin")
+        span = f"{self.kind.low}..{self.kind.high}"
+        if self.method_ == "raw" and not self.kind.is_real:
+            return f"already within {span}"
+        return METHODS[self.method_] + f", and then stretched over {span}" * bool(self.kind.low and self.method_ != "raw")
+
+    def _restore(self, fitted: dict[str, Any]) -> None:
+        super()._restore(fitted)
+        self.check_settings()
+        settings.choice("method_", self.method_, list(METHODS))
+        self._check_arrays(float, low_=(self.n_features_in_,), high_=(self.n_features_in_,))
 
     def _table(self, X: ArrayLike, *, reset: bool) -> Array:
         if not reset:

@@ -9,20 +9,22 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import scipy.sparse
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from conbrio.core import settings
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array, Floats, check_fits
 from conbrio.core.phrases import counted, listed
-from conbrio.core.saving import Saveable
+from conbrio.core.naming import spelt
+from conbrio.preparation.options import PreparerOptions
+from conbrio.training.estimator import Estimator, fitting
 from conbrio.preparation.cells import Cells
 from conbrio.preparation.columns import KINDS, Category, Column, Date, Number, Unused
 from conbrio.preparation.names import find_columns
 from conbrio.preparation.recognition import COUNTER, recognise
 
-ENCODINGS = "number", "category", "date", "day-first", "month-first", "identifier"
+ASKED = "as asked"
 BLOCK_VALUES, LEAST_BLOCK_ROWS = 1 << 18, 2048  # inputs are made by columns, and turned while they are in the cache
 
 log = logging.getLogger(__name__)
@@ -32,45 +34,36 @@ class NoInputsError(InputError):
     """Every column is constant, empty or left out."""
 
 
-class TablePreparer(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class TablePreparer(PreparerOptions, TransformerMixin, Estimator):  # type: ignore[misc]
     """Turns a raw DataFrame into float32 inputs, and treats later tables as it treated the first.
 
-    Numbers are standardised, text becomes one-hot, dates become times and cycles, and gaps are filled. Columns that are
-    constant, or only name the rows, are left out. Later tables are matched by their columns' names, in any order.
-
-    Parameters
-    ----------
-    ignore : columns to leave out.
-    encoding : for some columns, how to take them: "number", "category", "date", "day-first", "month-first" or
-        "identifier".
-    target : columns that hold what is to be predicted. They are left out too.
-    max_categories : the most inputs for one column's categories. The rarer ones share another.
-    verbose : whether to log a warning for each column that is left out, and for cells that cannot be used as they are.
+    Numbers are standardised, text becomes one-hot, dates become times and cycles, and missing values are filled.
+    Columns that are constant, or only name the rows, are left out. Later tables are matched by their columns' names.
 
     Attributes
     ----------
     columns_ : what was learned about each column. `describe` says it in words.
+
+    Examples
+    --------
+    >>> preparer = cb.TablePreparer().fit({"mass": [3.5, None, 24], "coat": ["short", "long", "short"]})
+    >>> preparer.get_feature_names_out().tolist()
+    ['mass', 'mass is missing', 'coat=long', 'coat=short']
     """
 
-    notation_: tuple[str, str | None]  # the training file's separator and decimal mark; only from `conbrio train`
-
-    def __init__(
-        self,
-        *,
-        ignore: str | Sequence[str] = (),
-        encoding: Mapping[str, str] | None = None,
-        target: str | Sequence[str] = (),
-        max_categories: int = 100,
-        verbose: bool = True,
-    ) -> None:
-        self.ignore = ignore
-        self.encoding = encoding
-        self.target = target
-        self.max_categories = max_categories
-        self.verbose = verbose
-
+    @fitting
     def fit(self, X: Any, y: object = None) -> Self:
-        frame, most = _frame(X), settings.whole("max_categories", self.max_categories)
+        """Learn what each column of the table `X` holds. `y` is not used."""
+        with spelt(kinds="encoding"):
+            notes = self.learn(X)
+        unused = [column for column in self.columns_ if isinstance(column, Unused) and column.reason not in ("", ASKED)]
+        for note in [*(f"{column.name}: {column.describe()}." for column in unused), *notes] if self.verbose else ():
+            log.warning("%s", note)
+        return self
+
+    def learn(self, X: Any) -> list[str]:
+        """`fit` on `X`, giving a note on each column with stray words. Their text is not kept."""
+        frame, most = _frame(X), self.max_categories
         names = [str(name) for name in frame.columns]
         if twice := [name for name, count in Counter(names).items() if count > 1]:
             raise InputError(f"The table has more than one column called {listed(twice)}. Rename all but one.")
@@ -86,23 +79,22 @@ class TablePreparer(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[
             reasons = listed([f"{column.name}: {column.describe()}" for column in columns])
             raise NoInputsError(f"No column is left to learn from, in {counted(len(frame), 'sample')} ({reasons}).")
         self.columns_: tuple[Column, ...] = tuple(columns)
-        for column in columns if self.verbose else ():
-            has_strays = isinstance(column, Number) and column.strays
-            if has_strays or (isinstance(column, Unused) and column.name not in given):
-                log.warning("%s: %s.", column.name, column.describe())
-        return self
+        pairs = zip(columns, table, strict=True)
+        return [column.stray_note(cells) for column, cells in pairs if isinstance(column, Number) and column.strays]
 
     def fit_transform(self, X: Any, y: object = None) -> Floats:
+        """`fit` and `transform` the table `X`. `y` is not used."""
         return self.fit(X).prepare(X)[0]
 
     def transform(self, X: Any) -> Floats:
+        """The inputs for each row of the table `X`."""
         inputs, notes = self.prepare(X)
         for note in notes if self.verbose else ():
             log.warning("%s", note)
         return inputs
 
     def prepare(self, X: Any) -> tuple[Floats, list[str]]:
-        """The inputs, and a note on each column with gaps, stray words, new categories or values far out of range."""
+        """The inputs for `X`, and a note on each column with missing, stray, new or far-off values."""
         check_is_fitted(self)
         frame, used = _frame(X), [column for column in self.columns_ if not isinstance(column, Unused)]
         found = self.locate(frame)
@@ -152,7 +144,7 @@ class TablePreparer(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[
     def alike(self) -> TablePreparer:
         """A quiet preparer, still to be fitted, that takes each column as the same kind as this one does."""
         used = [column for column in self.columns_ if not isinstance(column, Unused)]
-        kinds = {column.name: column.kind for column in used}
+        kinds: dict[str, Any] = {column.name: column.kind for column in used}
         for column in used:
             if isinstance(column, Date) and column.day_first is not None:
                 kinds[column.name] = "day-first" if column.day_first else "month-first"
@@ -162,10 +154,11 @@ class TablePreparer(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[
         )
 
     def names_of(self, role: str) -> list[str]:
-        """The columns that are left out as "identifier", "target", "ignored", "constant" or "empty"."""
+        """The columns that are left out in a `role`: "identifier", "target", "ignored", "constant" or "empty"."""
         return [column.name for column in self.columns_ if isinstance(column, Unused) and column.role == role]
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
+        """The name of each input. `input_features` is not used."""
         check_is_fitted(self)
         return np.array([name for column in self.columns_ for name in column.inputs], object)
 
@@ -178,10 +171,7 @@ class TablePreparer(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[
         return len(self.columns_)
 
     def _given_kinds(self, names: list[str]) -> dict[str, str]:
-        given = {
-            str(name): settings.choice(f"The encoding of {name}", kind, ENCODINGS)
-            for name, kind in (self.encoding or {}).items()
-        }
+        given: dict[str, str] = {str(name): kind for name, kind in (self.encoding or {}).items()}
         for role, columns in ("ignored", self.ignore), ("target", self.target):
             given |= dict.fromkeys([columns] if isinstance(columns, str) else map(str, columns), role)
         found = find_columns(list(given), names)
@@ -199,6 +189,8 @@ class TablePreparer(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[
     def _restore(self, fitted: dict[str, Any]) -> None:
         super()._restore(fitted)
         self.columns_ = tuple(KINDS[facts.pop("kind")](**facts) for facts in fitted["columns_"])
+        for column in self.columns_:
+            column.check()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -231,4 +223,4 @@ def _fit_column(cells: Cells, kind: str, evidence: str, most_categories: int) ->
             return Category.fit(cells, most_categories)
         case "date" | "day-first" | "month-first":
             return Date.fit(cells, None if kind == "date" else kind == "day-first")
-    return Unused(cells.name, kind, "as asked" if kind == "ignored" else evidence)
+    return Unused(cells.name, kind, ASKED if kind == "ignored" else evidence)

@@ -9,13 +9,19 @@ from matplotlib.figure import Figure
 from conbrio.cooperation.cooperative import by_era
 from conbrio.core.errors import InputError
 from conbrio.report import mosaic
-from conbrio.workflows.models import named_steps
+from conbrio.models.storage import named_steps
 
 MOST_NAMED = 8
 
 
 def plot_cooperation(model: Any) -> Figure:
-    """Each learner's loss and rate by era, from a `Cooperative` or from the model that one saved."""
+    """Each learner's loss and rate by era. The `model` is a `Cooperative`, or one that it saved.
+
+    Examples
+    --------
+    >>> cohort = cb.Cooperative(cb.MLPRegressor(epochs=5)).fit(np.eye(4), np.arange(4))
+    >>> cb.report.plot_cooperation(cohort).savefig("eras.png")
+    """
     net = named_steps(model)[-1][1]
     if not getattr(net, "cooperation_", {}).get("eras"):
         raise InputError("This model has had no era of cooperative learning, so there are no learners to plot.")

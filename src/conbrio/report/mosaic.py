@@ -1,7 +1,8 @@
 """Rows of numbers, drawn side by side as the images that they are."""
 
 import math
-from typing import Protocol
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib import pyplot as plt
@@ -9,25 +10,18 @@ from matplotlib.figure import Figure
 
 from conbrio.core.memory import Array
 from conbrio.core.pictures import ImageLayout, checked_layout
-from conbrio.preparation.scaling import UnitScaler
+
+if TYPE_CHECKING:
+    from conbrio.models.model import Model
 
 WIDTH = 9.0  # inches
 MOST_NAMES, NAME_LENGTH = 60, 24
 LEAST_SIDE = 8  # a table of fewer columns than its square is hardly a picture
 
 
-class Inputs(Protocol):
-    """What drawing needs to know of a model."""
-
-    @property
-    def scaler(self) -> UnitScaler | None: ...
-    @property
-    def sizes(self) -> list[int]: ...
-
-
-def layout_of(parts: Inputs, shape: tuple[int, ...] | None) -> ImageLayout | None:
+def layout_of(model: Model, shape: tuple[int, ...] | None) -> ImageLayout | None:
     """The shape that was asked for, or the training images', or a square if the inputs make one."""
-    width, known = parts.sizes[0], parts.scaler.image if parts.scaler else None
+    width, known = model.sizes[0], model.scaler.image if model.scaler else None
     if shape is not None:
         return checked_layout(shape, width, known)
     side = math.isqrt(width)
@@ -39,14 +33,14 @@ def across(layout: ImageLayout | None) -> int:
     return 16 if layout is None else min(24, max(4, round(16 * math.sqrt(layout.shape[0] / layout.shape[1]))))
 
 
-def draw(parts: Inputs, layout: ImageLayout | None, bands: dict[str, Array], colours: str = "gray") -> Figure:
+def draw(model: Model, layout: ImageLayout | None, bands: dict[str, Array], colours: str = "gray") -> Figure:
     """Named groups of rows within 0..1, one under another: as a grid of images or, if they are none, as a heat map."""
     if layout is None:
-        return _heat_map(bands, parts.scaler.columns if parts.scaler else None, colours)
+        return _heat_map(bands, model.scaler.columns if model.scaler else None, colours)
     return grid(np.concatenate(list(bands.values())), layout, colours)
 
 
-def _heat_map(bands: dict[str, Array], columns: tuple[str, ...] | None, colours: str) -> Figure:
+def _heat_map(bands: dict[str, Array], columns: Sequence[str] | None, colours: str) -> Figure:
     rows, ends = np.concatenate(list(bands.values())), np.cumsum([len(band) for band in bands.values()])
     figure, axes = plt.subplots(figsize=(WIDTH, 1.5 + min(len(rows), 64) / 20), layout="constrained")
     extent = 0.5, rows.shape[1] + 0.5, len(rows), 0

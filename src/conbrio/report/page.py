@@ -12,15 +12,18 @@ from matplotlib.figure import Figure
 
 import conbrio
 from conbrio.core import random
+from conbrio.core.errors import InputError
+from conbrio.core.options import Seed
 from conbrio.core.files import PathLike, check_writable, whole_file
 from conbrio.core.memory import Floats
 from conbrio.core.phrases import listed
 from conbrio.core.pictures import ImageLayout
 from conbrio.report import figures, mosaic, perceptron
 from conbrio.report.cooperation import plot_cooperation
-from conbrio.workflows import readouts
-from conbrio.workflows.models import Parts, parts_of
-from conbrio.workflows.perceptron_parts import PerceptronParts
+from conbrio.models.examples import Examples
+from conbrio.models.model import Model
+from conbrio.models.options import SamplingOptions
+from conbrio.models.scores import Scores
 
 NOISE = 0.1  # the share of inputs that is scrambled in a sample, for the net to restore
 
@@ -31,6 +34,9 @@ class Picture(NamedTuple):
     png: str
 
 
+type Sections = dict[str, list[Picture]]
+
+
 def write_report(
     model: Any,
     path: PathLike,
@@ -39,54 +45,80 @@ def write_report(
     *,
     title: str | None = None,
     shape: figures.Shape = None,
-    random_state: random.Seed = 0,
+    random_state: Seed = 0,
 ) -> None:
-    """Write the page. A belief net reconstructs `X`; with `y`, the errors are those on it. A model keeps no data."""
+    """Write one HTML page that shows what a model has learned.
+
+    Parameters
+    ----------
+    model : a `Model`, a `Pipeline` or a trained estimator.
+    path : the page.
+    X, y : rows for a belief net to reconstruct. With their targets, the errors are those on them.
+    title : the page's heading.
+    shape : the images' (height, width), where the model does not know it.
+    random_state : the seed of the samples.
+
+    Examples
+    --------
+    >>> cb.report.write_report(cb.MLPRegressor(epochs=5).fit(np.eye(4), np.arange(4)), "report.html")
+    """
     check_writable(path)
-    parts = parts_of(model)
-    if isinstance(parts, PerceptronParts):
-        write_perceptron_page(parts, path, None if X is None else parts.inputs(X), y, title or "Perceptron", shape)
-    else:
-        parts = Parts.of(model)
-        write_page(parts, path, None if X is None else parts.inputs(X), y, title or "Belief net", shape, random_state)
-
-
-def write_perceptron_page(
-    parts: PerceptronParts, path: PathLike, X: Any, y: Any, title: str, shape: figures.Shape
-) -> None:
-    """As `write_report`, with `X` already prepared."""
-    scores = parts.scores if X is None or y is None else perceptron.measured(parts, X, y)
-    sections = {"Learning": [picture("The mean loss in each epoch.", perceptron.draw_losses(parts))]}
-    if getattr(parts.net, "cooperation_", {}).get("eras"):
-        caption = "Each learner's loss at the end of each era, and its rate. A dotted line is a start from new weights."
-        sections["Cooperation"] = [picture(caption, plot_cooperation(parts.net))]
-    if (parts.scaler or shape) and (layout := mosaic.layout_of(parts, shape)):
-        fields = figures.draw_fields(parts, layout, parts.net.coefs_[0].T)
-        sections["Receptive fields"] = [picture("The first units' weights, each on its own scale.", fields)]
-    if scores and parts.task == "multi-label":
-        caption = (
-            f"On the {scores['rows']:,} {scores['on']} rows. A label is missed where a row has it and the net says no. "
-            "A false alarm is the reverse."
-        )
-        sections["Errors by label"] = [picture(caption, perceptron.draw_label_errors(scores))]
-    if scores and parts.task == "regression":
-        points = (np.asarray(y), parts.net.predict(X)) if scores["on"] == "given" else ()
-        caption = f"On the {scores['rows']:,} {scores['on']} rows."
-        sections["Residuals"] = [picture(caption, perceptron.draw_residuals(scores, *points))]
-    _write(path, "perceptron.html", title, parts, scores, sections)
+    whole = Model.of(model)
+    write_page(whole, path, figures.given(whole, X, y), title, shape, random_state)
 
 
 def write_page(
-    parts: Parts, path: PathLike, X: Floats | None, y: Any, title: str, shape: figures.Shape, random_state: random.Seed
+    model: Model, path: PathLike, rows: Examples | None, title: str | None, shape: figures.Shape, random_state: Seed
 ) -> None:
-    """As `write_report`, with `X` already scaled."""
-    net, readout, model = parts.net, parts.readout, parts.pipeline()
-    layout = mosaic.layout_of(parts, shape)
-    seed = random.settle_seed(random_state)
-    samples = figures.chains(parts, X, layout, seed)
-    sections: dict[str, list[Picture]] = {}
+    if rows and rows.y is None and rows.source and not model.generates:
+        raise InputError(model.lack_of_labels(rows.source))
+    scores = figures.measured(model, rows) if model.task and rows and rows.y is not None else model.scores
+    layout, seed = mosaic.layout_of(model, shape), random.settle_seed(random_state)
+    if model.layers:
+        family, sections = "Belief net", _of_belief_net(model, rows and rows.X, layout, shape, seed)
+    elif model.generates:
+        family, sections = "Boltzmann machine", _of_machine(model, layout, seed)
+    else:
+        family, sections = "Perceptron", _of_perceptron(model, rows, scores, layout if model.scaler or shape else None)
+    confusions = figures.confusions(scores, model.classes) if scores and model.classes is not None else None
+    content = {"model": model, "scores": scores, "sections": sections, "confusions": confusions}
+    render(path, f"{family.split()[0].lower()}.html", title=title or family, **content)
 
-    if any(len(rbm.error_curve_) for rbm in net.layers_):
+
+def _of_perceptron(model: Model, rows: Examples | None, scores: Scores | None, layout: ImageLayout | None) -> Sections:
+    sections = {"Learning": [picture("The mean loss in each epoch.", figures.plot_learning_curves(model))]}
+    if getattr(model.net, "cooperation_", {}).get("eras"):
+        caption = "Each learner's loss at the end of each era, and its rate. A dotted line is a start from new weights."
+        sections["Cooperation"] = [picture(caption, plot_cooperation(model.net))]
+    if layout:
+        fields = figures.draw_fields(model, layout, model.net.coefs_[0].T)
+        sections["Receptive fields"] = [picture("The first units' weights, each on its own scale.", fields)]
+    if scores and model.task == "multi-label":
+        caption = (
+            f"On the {scores.rows:,} {scores.on} rows. A label is missed where a row has it and the net says no. "
+            "A false alarm is the reverse."
+        )
+        sections["Errors by label"] = [picture(caption, perceptron.draw_label_errors(scores))]
+    if scores and model.task == "regression":
+        points = (rows.y, model.outputs(rows.X)) if rows and rows.y is not None else ()
+        caption = f"On the {scores.rows:,} {scores.on} rows."
+        sections["Residuals"] = [picture(caption, perceptron.draw_residuals(scores, *points))]
+    return sections
+
+
+def _of_machine(model: Model, layout: ImageLayout | None, seed: int) -> Sections:
+    samples = model.visible_samples(SamplingOptions(4 * mosaic.across(layout), random_state=seed))
+    weights = "Inputs come first, then any outputs, then the hidden units. Red is positive, and blue negative."
+    return {
+        "Learning": [picture("Measured on the training data in each cycle.", figures.plot_learning_curves(model))],
+        "Weights": [picture(weights, figures.draw_weights(model))],
+        "Samples": [picture("The input units, running free.", figures.draw_patterns(model, layout, {"samples": samples}))],
+    }
+
+
+def _of_belief_net(model: Model, X: Floats | None, layout: ImageLayout | None, shape: figures.Shape, seed: int) -> Sections:
+    samples, sections = figures.chains(model, X, layout, seed), {}
+    if any(len(rbm.error_curve_) for rbm in model.layers):
         sections["Learning"] = [
             picture("Measured on the training data as each epoch went by.", figures.plot_learning_curves(model))
         ]
@@ -96,44 +128,28 @@ def write_page(
             + (" Each is the product of the weight matrices below the unit." if layer > 1 else ""),
             figures.plot_receptive_fields(model, layer, shape=shape),
         )
-        for layer, size in enumerate(parts.sizes[1:], 1)
+        for layer, size in enumerate(model.sizes[1:], 1)
     ]
     source = "Patterns from the data" if X is not None else "No data was given, so these are samples with noise added"
     sections["Reconstructions"] = [
         picture(
             f"{source}. Below them is what comes back from each hidden layer in turn.",
-            figures.draw_reconstructions(parts, _noisy(parts, layout, samples, seed) if X is None else X, layout),
+            figures.draw_reconstructions(model, _noisy(model, layout, samples, seed) if X is None else X, layout),
         )
     ]
     sections["Samples"] = [
         picture(
             f"Gibbs chains in the top RBM, passed down to the inputs after {listed(figures.CHAIN_STEPS)} steps."
             + " CD shapes a model only near its data, so long chains may drift away from it."
-            * (net.layers_[-1].settings_["sampler"] == "cd"),
-            figures.draw_patterns(parts, layout, samples),
+            * (model.layers[-1].settings_["sampler"] == "cd"),
+            figures.draw_patterns(model, layout, samples),
         )
     ]
-
-    scores = getattr(readout, "evaluation_", None)
-    if scores:
+    if model.scores and model.scores.layer_errors:
         sections["Readout by layer"] = [
             picture("Least squares from each layer's activities.", figures.plot_layer_errors(model))
         ]
-    if readout and X is not None and y is not None:
-        scores = readouts.score(np.asarray(y), readouts.predict(net, readout, X)) | {"on": "given"}
-    _write(path, "belief.html", title, parts, scores, sections)
-
-
-def _write(
-    path: PathLike,
-    template: str,
-    title: str,
-    parts: Parts | PerceptronParts,
-    scores: dict[str, Any] | None,
-    sections: dict[str, list[Picture]],
-) -> None:
-    confusions = figures.confusions(scores, parts.classes) if scores and parts.classes is not None else None
-    render(path, template, title=title, parts=parts, scores=scores, sections=sections, confusions=confusions)
+    return sections
 
 
 def render(path: PathLike, template: str, **content: Any) -> None:
@@ -144,9 +160,9 @@ def render(path: PathLike, template: str, **content: Any) -> None:
         file.write(page.encode(errors="replace"))
 
 
-def _noisy(parts: Parts, layout: ImageLayout | None, samples: dict[str, Floats], seed: int) -> Floats:
+def _noisy(model: Model, layout: ImageLayout | None, samples: dict[str, Floats], seed: int) -> Floats:
     generator, clean = random.generator(seed), next(iter(samples.values()))
-    noise = generator.uniform(*figures.visible_range(parts, layout, clean), clean.shape)
+    noise = generator.uniform(*figures.visible_range(model, layout, clean), clean.shape)
     return np.where(generator.random(clean.shape) < NOISE, noise, clean)
 
 

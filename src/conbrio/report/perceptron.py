@@ -6,13 +6,9 @@ import numpy as np
 from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
 
-from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
+from conbrio.models.scores import Scores
 from conbrio.report import mosaic
-from conbrio.workflows import scores
-from conbrio.workflows.examples import checked_targets
-from conbrio.workflows.models import parts_of
-from conbrio.workflows.perceptron_parts import PerceptronParts
 
 MOST_OUTPUTS, MOST_LABELS, MOST_POINTS = 6, 30, 5000
 
@@ -31,14 +27,13 @@ class LabelErrors(NamedTuple):
         return self.missed + self.false_alarms
 
 
-def draw_losses(parts: PerceptronParts) -> Figure:
-    net = parts.net
+def draw_losses(net: Any) -> Figure:
     curves = {"training": np.asarray(net.loss_curve_), "validation": np.asarray(net.validation_loss_curve_)}
     figure, axes = plt.subplots(figsize=(mosaic.WIDTH, 3), layout="constrained")
     for name, curve in curves.items():
         if len(curve):
             axes.plot(np.arange(len(curve)) + 1, curve, marker="o" if len(curve) < 4 else "", label=name)
-    if len(curves["validation"]) and net.early_stopping:
+    if len(curves["validation"]) and net.settings_["early_stopping"]:
         axes.axvline(net.best_epoch_, color="gray", linestyle=":", label="weights kept")
     losses = np.concatenate(list(curves.values()))
     is_wide = len(losses) and losses.max() > 20 * losses.min() > 0
@@ -49,38 +44,17 @@ def draw_losses(parts: PerceptronParts) -> Figure:
     return figure
 
 
-def plot_residuals(model: Any, X: Any = None, y: Any = None) -> Figure:
-    """A regressor's errors on `X` and `y`, beside the predictions; or else those that `conbrio train` measured."""
-    parts = parts_of(model)
-    if not isinstance(parts, PerceptronParts) or parts.task != "regression":
-        raise InputError("Only an MLPRegressor has residuals. For a classifier, use plot_confusions.")
-    if X is None:
-        return draw_residuals(measured(parts))
-    return draw_residuals(measured(parts, parts.inputs(X), y), np.asarray(y), model.predict(X))
-
-
-def measured(parts: PerceptronParts, X: Any = None, y: Any = None) -> dict[str, Any]:
-    """The scores on prepared inputs `X`, or else the stored ones."""
-    if X is not None and y is not None:
-        checked = checked_targets(np.array(np.asarray(y).tolist()), parts.classes, "y")
-        assert checked is not None
-        return scores.test_score(parts, X, checked) | {"on": "given"}
-    if X is not None or parts.scores is None:
-        raise InputError("Give X and y. Only conbrio train stores test results in a model.")
-    return parts.scores
-
-
-def label_errors(scored: dict[str, Any]) -> list[LabelErrors]:
+def label_errors(scored: Scores) -> list[LabelErrors]:
     """Between 0s and 1s, the lowest residual is a miss, the highest a false alarm, and a mean square an error rate."""
     labels = []
-    for output in scored["outputs"]:
+    for output in scored.outputs:
         missed, *_, false_alarms = output["residuals"]["counts"]
-        baseline = round(scored["rows"] * output["baseline_rmse"] ** 2)
+        baseline = round(scored.rows * output["baseline_rmse"] ** 2)
         labels.append(LabelErrors(output["name"], missed, false_alarms, int(output["guess"]), baseline))
     return labels
 
 
-def draw_label_errors(scored: dict[str, Any]) -> Figure:
+def draw_label_errors(scored: Scores) -> Figure:
     labels = sorted(label_errors(scored), key=lambda label: -label.wrong)[:MOST_LABELS]
     figure, axes = plt.subplots(figsize=(mosaic.WIDTH, 1.2 + 0.3 * len(labels)), layout="constrained")
     places, missed = range(len(labels)), [label.missed for label in labels]
@@ -89,16 +63,16 @@ def draw_label_errors(scored: dict[str, Any]) -> Figure:
     axes.bar_label(bars, [f"{label.wrong:,}" for label in labels], padding=4)
     axes.set_yticks(places, [mosaic.shortened(label.name) for label in labels], parse_math=False)
     axes.set(xlabel="rows", xlim=(0, 1.1 * max(1, labels[0].wrong)), ylim=(len(labels) - 0.5, -0.5))
-    if len(labels) < len(scored["outputs"]):
-        axes.set_title(f"The {len(labels)} worst of {len(scored['outputs']):,} labels", loc="right")
+    if len(labels) < len(scored.outputs):
+        axes.set_title(f"The {len(labels)} worst of {len(scored.outputs):,} labels", loc="right")
     axes.locator_params("x", integer=True)
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
     return figure
 
 
-def draw_residuals(scored: dict[str, Any], y: Array | None = None, predicted: Array | None = None) -> Figure:
-    outputs, columns = scored["outputs"][:MOST_OUTPUTS], 1 if y is None else 2
+def draw_residuals(scored: Scores, y: Array | None = None, predicted: Array | None = None) -> Figure:
+    outputs, columns = scored.outputs[:MOST_OUTPUTS], 1 if y is None else 2
     size = mosaic.WIDTH, 3 * len(outputs)
     figure, grid = plt.subplots(len(outputs), columns, figsize=size, squeeze=False, layout="constrained")
     for index, (output, row) in enumerate(zip(outputs, grid, strict=True)):

@@ -1,1 +1,1 @@
-"""What every long fit shares: progress, checkpoints, interruption and saving."""
+"""What every estimator shares: options, fitting, progress, checkpoints, interruption and saving."""

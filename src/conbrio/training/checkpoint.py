@@ -2,15 +2,12 @@
 
 import logging
 import time
-from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike, check_writable
-from conbrio.core.model_file import Step, read_steps, write_steps
-from conbrio.core.saving import Saveable
-from conbrio.core.version import VERSION
+from conbrio.core.model_file import ModelFile, Step, check_replaceable
 from conbrio.parallel.team import Team
 
 LEAST_SECONDS = 5.0
@@ -22,7 +19,7 @@ log = logging.getLogger(__name__)
 class Checkpoint:
     """Every member of `team` makes the same calls, and only the lead touches the disk.
 
-    `before` are the steps that feed the estimator, so that the file is a whole model. A run resumes from `start`, where
+    `rest` is what the file holds before the estimator, so that it is a whole model. A run resumes from `start`, where
     that is given and there is no checkpoint yet. With `spare_old`, a checkpoint that is already there is renamed
     instead of overwritten.
     """
@@ -31,12 +28,12 @@ class Checkpoint:
         self,
         path: PathLike,
         team: Team,
-        before: Sequence[Step] = (),
+        rest: ModelFile | None = None,
         start: PathLike | None = None,
         spare_old: bool = False,
     ) -> None:
-        team.on_lead(lambda: check_writable(path))
-        self.path, self._team, self._before, self._start = Path(path), team, before, start
+        team.on_lead(lambda: check_writable(path) if spare_old else check_replaceable(path))
+        self.path, self._team, self._rest, self._start = Path(path), team, rest or ModelFile((), {}), start
         self.written, self._spare_old = False, spare_old
         self._next = time.monotonic() + LEAST_SECONDS
 
@@ -57,7 +54,7 @@ class Checkpoint:
             names = (self.path.with_suffix(f".old{number}{self.path.suffix}") for number in count(1))
             old = self.path.replace(next(name for name in names if not name.exists()))
             log.warning("This run started afresh. An earlier run's checkpoint is now %s.", old)
-        write_steps(self.path, [*self._before, step])
+        self._rest._replace(steps=[*self._rest.steps, step]).write(self.path)
 
     def _read(self, kind: str) -> Step | None:
         source = next((path for path in (self.path, self._start) if path and Path(path).exists()), None)
@@ -65,21 +62,7 @@ class Checkpoint:
             log.info("There is no run to resume, so this one starts afresh.")
             return None
         log.info("Resuming from %s.", source)
-        for step in read_steps(source):
+        for step in ModelFile.read(source).steps:
             if step.kind == kind:
                 return step
         raise InputError(f"Cannot resume from {source}: it holds no {kind}.")
-
-
-def open_checkpoint[Estimator: Saveable](
-    checkpoint: PathLike | Checkpoint | None, resume: bool, kind: type[Estimator], team: Team
-) -> tuple[Checkpoint | None, Estimator | None]:
-    """From a fit's arguments: where it writes, and the earlier estimator that it goes on from."""
-    team.agree({"conbrio's version": VERSION, "checkpointing": bool(checkpoint), "resuming": resume})
-    if checkpoint is None:
-        if resume:
-            raise InputError("resume=True needs checkpoint=, the file to resume from.")
-        return None, None
-    store = checkpoint if isinstance(checkpoint, Checkpoint) else Checkpoint(checkpoint, team)
-    stored = store.read(kind.__name__) if resume else None
-    return store, kind.from_step(stored) if stored else None

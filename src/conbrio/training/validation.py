@@ -37,21 +37,6 @@ def real_values(X: Any, estimator: Any = None, *, reset: bool = False) -> Array:
     return np.asarray(table)
 
 
-def undone_if_refused[Method: Callable[..., Any]](fit: Method) -> Method:
-    """Leave an estimator as it was when a fit is refused or diverges, not with a new width on its old weights."""
-
-    @wraps(fit)
-    def guarded(estimator: Any, *arguments: Any, **options: Any) -> Any:
-        before = dict(vars(estimator))
-        try:
-            return fit(estimator, *arguments, **options)
-        except InputError, DivergenceError:
-            estimator.__dict__ = before
-            raise
-
-    return cast(Method, guarded)
-
-
 def check_width(table: Array, units: int) -> None:
     """Kernels trust the width."""
     if table.shape[1] != units:

@@ -14,7 +14,7 @@ from conbrio.core.memory import Array
 from conbrio.core.phrases import counted
 
 if TYPE_CHECKING:
-    from conbrio.basic.library.models import Model
+    from conbrio.models.model import Model
     from conbrio.perceptron.layers import Layer, Weights
 
 LARGEST = 1e30
@@ -148,14 +148,14 @@ def save_weights(context: Context, weights: Weights, path: str) -> None:
 
     The name may end in .npy, .csv, .tsv or .mat. Any other gives a safetensors file.
     """
-    from conbrio.core.model_file import Step, write_steps
+    from conbrio.core.model_file import ModelFile, Step
     from conbrio.formats.writing import MATRIX_SUFFIXES, write_matrix
 
     table, target = weights.table(), path_of(path)
     if target.suffix.lower() in MATRIX_SUFFIXES:
         context.on_lead(lambda: write_matrix(target, [table], (weights.units, weights.inputs + 1), name="weights"))
     else:
-        context.on_lead(lambda: write_steps(target, [Step("weights", "Weights", {}, {}, {"table": table})]))
+        context.on_lead(lambda: ModelFile([Step("weights", "Weights", {}, {}, {"table": table})], {}).write(target))
 
 
 @builtin
@@ -164,12 +164,24 @@ def load_weights(context: Context, weights: Weights, source: str | Model, layer:
     if isinstance(source, str):
         weights.assign(context.on_lead(lambda: _read_weights(path_of(source))))
     else:
-        layers = source.weights()
+        layers = _weights_of(source)
         weights.assign(np.column_stack(layers[place(layer, len(layers), "layer")]))
 
 
+def _weights_of(model: Model) -> list[tuple[Array, Array]]:
+    """Each layer's, with a row for each unit, and its biases."""
+    net = model.net
+    if model.generates and not model.layers:
+        raise InputError("A Boltzmann machine has no layers to take weights from.")
+    if len((model.layers or [net])[0].input_centre_):
+        remedy = "Gaussian units always have those." if model.layers else "Train it with standardize = 0."
+        raise InputError(f"This model's weights are for standardised inputs, so they cannot be taken. {remedy}")
+    layers = [(rbm.components_, rbm.intercept_hidden_) for rbm in model.layers]
+    return layers or [(weights.T, biases) for weights, biases in zip(net.coefs_, net.intercepts_, strict=True)]
+
+
 def _read_weights(path: Path) -> Array:
-    from conbrio.core.model_file import read_steps
+    from conbrio.core.model_file import ModelFile
     from conbrio.formats.reading import read_data
     from conbrio.formats.writing import MATRIX_SUFFIXES
 
@@ -177,7 +189,7 @@ def _read_weights(path: Path) -> Array:
         raise InputError(f"There is no file {path}.")
     if path.suffix.lower() in MATRIX_SUFFIXES:
         return np.array(read_data(path).values)
-    steps = read_steps(path)
+    steps = ModelFile.read(path).steps
     if not steps or "table" not in steps[0].arrays:
         raise InputError(f'{path} holds a whole model. Write load_weights(weights, load_model("{path}"), layer).')
     return steps[0].arrays["table"]

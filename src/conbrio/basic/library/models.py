@@ -1,6 +1,6 @@
 """Models"""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -9,159 +9,94 @@ import numpy as np
 import conbrio
 from conbrio.basic.context import Context
 from conbrio.basic.errors import suggestion
-from conbrio.basic.library.data import Data
+from conbrio.basic.library.data import data_of
 from conbrio.basic.library.layers import place
 from conbrio.basic.library.patterns import Patterns
 from conbrio.basic.library.results import save_figure
-from conbrio.basic.table import builtin, settings_of
+from conbrio.basic.table import builtin, options_of
 from conbrio.basic.values import path_of
+from conbrio.belief.options import DBNOptions, RBMOptions
+from conbrio.boltzmann.learning.options import MachineOptions
+from conbrio.cooperation.options import CohortOptions
 from conbrio.core.errors import InputError
-from conbrio.core.memory import Array
-from conbrio.core.options import Option
+from conbrio.core.options import Option, declared
+from conbrio.core.phrases import listed
+from conbrio.models.options import DataOptions, EvaluationOptions, JobOptions, SamplingOptions
+from conbrio.perceptron.options import ClassifierOptions
 
 if TYPE_CHECKING:
-    from conbrio.workflows.models import AnyParts
+    from conbrio.formats.writing import Predictions
+    from conbrio.models.data import Data
+    from conbrio.models.model import Model
 
 LEARNERS = 4  # where Python's default would make the result depend on the ranks
-FLAGS = "standardize", "tempering", "shuffle", "early_stopping", "centered"  # not all their defaults show it
+KEEPING = {name: declared(JobOptions)[name] for name in ("checkpoint", "resume")}
 
 
-@dataclass
-class Model:
-    """A net with the preparation that goes before it, and any readout."""
-
-    parts: AnyParts
-
-    def examples(self, data: Data | Patterns, *, for_testing: bool = True) -> tuple[Array, Array | None]:
-        from conbrio.workflows.examples import Expectation
-        from conbrio.workflows.perceptron_parts import PerceptronParts
-
-        parts = self.parts
-        preparation = parts.preparation if isinstance(parts, PerceptronParts) else parts.scaler
-        expected = Expectation(preparation, parts.sizes[0], parts.classes)
-        if isinstance(data, Data):
-            return data.examples(expected, for_testing=for_testing)
-        X, y = data.as_data().examples(expected)
-        return X[data.order], None if y is None else y[data.order]
-
-    def predict(self, X: Array) -> Array:
-        from conbrio.workflows.perceptron_parts import PerceptronParts
-
-        if isinstance(self.parts, PerceptronParts):
-            return np.asarray(self.parts.net.predict(X))
-        if self.parts.classes is None:
-            raise InputError("The model was trained without labels, so it predicts nothing.")
-        return self.parts.predict(X)
-
-    def weights(self) -> list[tuple[Array, Array]]:
-        """Each layer's, with a row for each unit, and its biases."""
-        net: Any = self.parts.net
-        if hasattr(net, "coefs_"):
-            if len(net.input_centre_):
-                raise InputError(
-                    "This perceptron's weights are for standardised inputs. Train it with standardize = 0."
-                )
-            return [(weights.T, biases) for weights, biases in zip(net.coefs_, net.intercepts_, strict=True)]
-        if not hasattr(net, "layers_"):
-            raise InputError("A Boltzmann machine has no layers to take weights from.")
-        if net.visible_units == "gaussian":
-            raise InputError("The weights of Gaussian units are for standardised inputs, so they cannot be taken.")
-        return [(rbm.components_, rbm.intercept_hidden_) for rbm in net.layers_]
-
-    def __str__(self) -> str:
-        return f"{type(self.parts.net).__name__} {'-'.join(map(str, self.parts.sizes))}"
-
-
-@dataclass
-class Predictions:
-    y: Array
+def _perceptron_options() -> dict[str, Option]:
+    """The output units differ by task."""
+    options = options_of(ClassifierOptions, ["loss"])
+    return options | {"output": replace(options["output"], default=None)} | KEEPING
 
 
 def _as_data(data: Data | Patterns) -> Data:
     return data.as_data() if isinstance(data, Patterns) else data
 
 
-def _settings(context: Context, options: dict[str, Any]) -> dict[str, Any]:
-    return context.settings({k: bool(v) if k in FLAGS and isinstance(v, int) else v for k, v in options.items()})
+def _split(context: Context, kind: type, options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The options of a `kind` of estimator, and those of its training. A resumed run keeps the seed that it drew."""
+    job: dict[str, Any] = {"team": context.team, "resume": options.pop("resume", False)}
+    path = job["checkpoint"] = options.get("checkpoint") and path_of(str(options["checkpoint"]))
+    chosen = context.settings({name: value for name, value in options.items() if name != "checkpoint"})
+    if path and job["resume"] and "seed" not in options and context.on_lead(path.exists):
+        chosen["random_state"] = None
+    if "hidden" in chosen:
+        sizes = chosen.pop("hidden")
+        chosen[next(iter(declared(kind)))] = () if sizes is None else sizes
+    return chosen, job
 
 
-def _estimator(context: Context, kind: Any, options: dict[str, Any]) -> Any:
-    chosen = _settings(context, options)
-    sizes = [chosen.pop("hidden")] if "hidden" in chosen else []
-    estimator = kind(*(() if size is None else size for size in sizes), **chosen)
-    estimator.check_settings()
-    return estimator
-
-
-def _perceptron_options() -> dict[str, Any]:
-    """The output units differ by task."""
-    return settings_of(conbrio.MLPClassifier, ("loss",)) | {"output": Option(None, "")}
-
-
-def _train_stack(context: Context, net: Any, data: Data) -> Model:
-    from conbrio.workflows import inputs, readouts
-    from conbrio.workflows.models import Parts
-    from conbrio.workflows.prototypes import prototypes
-
-    examples = context.on_each(data.numbers)
-    scaler = inputs.fit_scaler(examples, net.visible_units)
-    X, y = scaler.transform(examples.values), examples.y
-    net.fit(X, team=context.team)
-    net.prototypes_ = prototypes(X, net.seed_)
-    readout = None if y is None else context.on_lead(lambda: readouts.fit_readout(net, (X, y)))
-    return Model(Parts(scaler, net, readout))
-
-
-@builtin(options=lambda: settings_of(conbrio.DBN))
-def train_dbn(context: Context, data: Data | Patterns, **options: Any) -> Model:
-    """Train a deep belief net and, where there are labels, a linear readout."""
-    return _train_stack(context, _estimator(context, conbrio.DBN, options), _as_data(data))
-
-
-@builtin(options=lambda: settings_of(conbrio.RBM))
-def train_rbm(context: Context, data: Data | Patterns, **options: Any) -> Model:
-    """Train a restricted Boltzmann machine and, where there are labels, a linear readout."""
-    return _train_stack(context, _estimator(context, conbrio.RBM, options), _as_data(data))
-
-
-@builtin(options=lambda: settings_of(conbrio.BoltzmannMachine))
-def train_boltzmann(context: Context, data: Data | Patterns, **options: Any) -> Model:
-    """Train a Boltzmann machine, with an output unit for each class where there are labels."""
-    from conbrio.workflows import inputs
-    from conbrio.workflows.models import MachineParts
-
-    machine, examples = _estimator(context, conbrio.BoltzmannMachine, options), context.on_each(_as_data(data).numbers)
-    scaler = inputs.fit_scaler(examples)
-    return Model(MachineParts(scaler, machine.fit(scaler.transform(examples.values), examples.y, team=context.team)))
+def _train(context: Context, kind: Any, data: Data | Patterns, options: dict[str, Any]) -> Model:
+    chosen, job = _split(context, kind, options)
+    return conbrio.train(kind(**chosen), _as_data(data), **job)
 
 
 def _train_perceptron(context: Context, data: Data, options: dict[str, Any], cohort: dict[str, Any] | None) -> Model:
-    from conbrio.workflows.perceptron_parts import PerceptronParts
+    from conbrio.models.perceptron_training import perceptron_for
 
-    training = context.on_each(data.training_set)
-    if training.task == "regression" and "class_weight" in options:
-        raise InputError("class_weight is for classes, and the task is regression.")
-    validation = (training.validation.X, training.validation.y) if training.validation else None
-    kind = conbrio.MLPRegressor if training.task == "regression" else conbrio.MLPClassifier
-    net = _estimator(context, kind, {"early_stopping": bool(validation)} | options)
-    trainer = net if cohort is None else conbrio.Cooperative(net, **cohort)
-    trainer.fit(training.X, training.y, validation=validation, team=context.team)
-    return Model(PerceptronParts(training.preparation, net if cohort is None else trainer.best_estimator_))
+    chosen, job = _split(context, ClassifierOptions, options)
+    net: Any = context.on_each(lambda: perceptron_for(data, **chosen))
+    return conbrio.train(net if cohort is None else conbrio.Cooperative(net, **cohort), data, hold_out=0, **job)
+
+
+@builtin(options=lambda: options_of(DBNOptions) | KEEPING)
+def train_dbn(context: Context, data: Data | Patterns, **options: Any) -> Model:
+    """Train a deep belief net and, where there are labels, a linear readout."""
+    return _train(context, conbrio.DBN, data, options)
+
+
+@builtin(options=lambda: options_of(RBMOptions) | KEEPING)
+def train_rbm(context: Context, data: Data | Patterns, **options: Any) -> Model:
+    """Train a restricted Boltzmann machine and, where there are labels, a linear readout."""
+    return _train(context, conbrio.RBM, data, options)
+
+
+@builtin(options=lambda: options_of(MachineOptions) | KEEPING)
+def train_boltzmann(context: Context, data: Data | Patterns, **options: Any) -> Model:
+    """Train a Boltzmann machine, with an output unit for each class where there are labels."""
+    return _train(context, conbrio.BoltzmannMachine, data, options)
 
 
 @builtin(options=_perceptron_options)
 def train_mlp(context: Context, data: Data | Patterns, **options: Any) -> Model:
-    """Train a perceptron, for classes or for quantities as the data has them.
-
-    It stops early by default if the file has a validation part.
-    """
+    """Train a perceptron, for classification or regression as the data suggests."""
     return _train_perceptron(context, _as_data(data), options, None)
 
 
-@builtin(options=lambda: settings_of(conbrio.Cooperative) | _perceptron_options())
+@builtin(options=lambda: options_of(CohortOptions, ["estimator"]) | _perceptron_options())
 def train_cooperative(context: Context, data: Data | Patterns, **options: Any) -> Model:
     """Train a perceptron by cooperating learners with different rates. With no list of rates there are 4 by default."""
-    cohort = {name: options.pop(name) for name in settings_of(conbrio.Cooperative) if name in options}
+    cohort = {name: options.pop(name) for name in declared(CohortOptions) if name in options}
     if isinstance(rates := cohort.get("learning_rates", "auto"), str):
         cohort.setdefault("learners", LEARNERS)
     elif not isinstance(rates, tuple):
@@ -170,37 +105,33 @@ def train_cooperative(context: Context, data: Data | Patterns, **options: Any) -
 
 
 @builtin(
-    options=lambda: {name: Option(None, "") for name in _perceptron_options() if name not in ("hidden", "activation")}
+    options=lambda: {
+        name: replace(each, default=None) for name, each in _perceptron_options().items() if name not in ("hidden", "activation")
+    }
 )
 def fine_tune(context: Context, model: Model, data: Data | Patterns, **options: Any) -> Model:
     """A perceptron that starts from a belief net's weights. The options are train_mlp's, with defaults of their own."""
-    from conbrio.workflows.models import Parts
-    from conbrio.workflows.perceptron_parts import PerceptronParts
+    from conbrio.models.belief_training import tune
+    from conbrio.models.job import Job
 
-    parts = Parts.of(model.parts.pipeline())
-    X, y = context.on_each(lambda: Model(parts._replace(readout=None)).examples(data))
-    if y is None:
+    net, scaler = model.belief_net, model.expectation.preparation
+    training = context.on_each(lambda: _as_data(data).for_visible_units(scaler))  # type: ignore[arg-type]
+    if training.y is None:
         raise InputError("Fine-tuning needs labels.")
-    return Model(
-        PerceptronParts(
-            parts.scaler, conbrio.fine_tune(parts.net, X, y, team=context.team, **_settings(context, options))
-        )
-    )
+    chosen, job = _split(context, ClassifierOptions, options)
+    return tune(net, Job(training, None, **job), chosen)
 
 
 @builtin
 def test_error(context: Context, model: Model, data: Data | Patterns) -> float:
-    """The share of rows that get a wrong class or label; or, for quantities, the root mean squared error."""
-    from conbrio.workflows import readouts, scores
-    from conbrio.workflows.perceptron_parts import PerceptronParts
+    """The share of rows that get a wrong class or label; or, for regression, the root mean squared error."""
 
     def measure() -> float:
-        X, y = model.examples(data)
-        if y is None:
-            raise InputError("A test error needs labels. Read the data with labels or a target.")
-        if isinstance(parts := model.parts, PerceptronParts) and parts.classes is None:
-            return float(scores.test_score(parts, X, y)["rmse" if parts.task == "regression" else "error"])
-        return float(readouts.score(y, model.predict(X))["error"])
+        rows = model.examples(_as_data(data), for_testing=True)
+        if rows.y is None or not model.task:
+            raise InputError("A test error needs labels, both in training and now. Read the data with labels or a target.")
+        scores = model.score("test", rows.y, model.outputs(rows.X))
+        return (scores.rmse if model.task == "regression" else scores.error) or 0.0
 
     return context.on_lead(measure)
 
@@ -208,22 +139,66 @@ def test_error(context: Context, model: Model, data: Data | Patterns) -> float:
 @builtin
 def reconstruction_error(context: Context, model: Model, data: Data | Patterns) -> float:
     """The mean squared error with which a belief net or a Boltzmann machine gives the data back."""
-    from conbrio.workflows.perceptron_parts import PerceptronParts
-
-    if isinstance(parts := model.parts, PerceptronParts):
+    if not model.generates:
         raise InputError("A perceptron reconstructs nothing. Use test_error.")
-    return context.on_lead(lambda: -parts.net.score(model.examples(data, for_testing=False)[0]))
+    return context.on_lead(lambda: -model.net.score(model.prepare(_as_data(data))))
+
+
+@builtin(options=lambda: options_of(EvaluationOptions, [*declared(DataOptions), "likelihood"]))
+def log_likelihood(context: Context, model: Model, data: Data | Patterns, **options: Any) -> float:
+    """An RBM's mean log-likelihood of the rows, in nats: exact if that is quick, and otherwise by AIS."""
+    if not hasattr(model.net, "log_likelihood"):
+        raise InputError("Only an RBM has a likelihood. Train one with train_rbm.")
+    options["random_state"] = options.pop("seed", 0)
+    scores = context.on_lead(lambda: model.evaluate(_as_data(data), **options))
+    return next(iter(scores.log_likelihood.values())).value
+
+
+def _sampling(context: Context, options: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(start := options.get("start"), Patterns | str):
+        options["start"] = path_of(start) if isinstance(start, str) else start.as_data()
+    return {name: value for name, value in context.settings(options).items() if name in declared(SamplingOptions)}
+
+
+@builtin(options=lambda: options_of(SamplingOptions, ["draws"]))
+def sample(context: Context, model: Model, draws: int = 64, **options: Any) -> Data:
+    """Rows that a belief net or a Boltzmann machine generates, on the scale of its training data."""
+    chosen, scaler = _sampling(context, options), model.scaler
+    rows = context.on_lead(lambda: model.sample(draws, **chosen))
+    columns = tuple(scaler.columns) if scaler and scaler.columns else None
+    return data_of(conbrio.Dataset(rows, image=scaler.image if scaler else None, columns=columns), "the samples")
+
+
+@builtin(options=lambda: options_of(SamplingOptions))
+def save_samples(context: Context, model: Model, path: str, **options: Any) -> None:
+    """Write samples as `conbrio sample` does: a picture as .png, or numbers as .npy, .csv, .tsv or .mat."""
+    from conbrio.report.samples import write_samples
+
+    chosen = SamplingOptions(**_sampling(context, options))._checked()
+    context.on_lead(lambda: write_samples(model, path_of(path), chosen).draws)
 
 
 @builtin
-def predict(context: Context, model: Model, data: Data | Patterns) -> Predictions:
-    """What the model makes of each row."""
-    return Predictions(context.on_lead(lambda: model.predict(model.examples(data, for_testing=False)[0])))
+def transform(context: Context, model: Model, data: Data | Patterns, layer: int | None = None) -> Data:
+    """A belief net's activities in a hidden layer, by default the top one, or another net's prepared inputs.
+
+    Any labels stay with their rows.
+    """
+    given, depth = _as_data(data), model.checked_layer(layer)
+    rows = context.on_each(lambda: model.examples(given, for_testing=given.is_labelled))
+    return data_of(conbrio.Dataset(np.concatenate(list(model.activities(rows.X, depth))), rows.y), "the activities", given)
+
+
+@builtin
+def predict(context: Context, model: Model, data: Data | Patterns, probabilities: bool = False) -> Predictions:
+    """What the model makes of each row, with the probability of each class if that is asked for."""
+    found = context.on_lead(lambda: model.predictions(_as_data(data), probabilities=probabilities))
+    return found.take(data.order) if isinstance(data, Patterns) else found
 
 
 @builtin
 def prediction(predictions: Predictions, row: int, output: int = 1) -> float:
-    """A row's predicted quantity, or its class if the classes are numbers."""
+    """A row's predicted value, or its class if the classes are numbers."""
     values = np.atleast_1d(predictions.y[place(row, len(predictions.y), "row")])
     try:
         return float(values[place(output, len(values), "output")].item())
@@ -240,6 +215,29 @@ def predicted_label(predictions: Predictions, row: int) -> str:
 
 
 @builtin
+def probability(predictions: Predictions, row: int, label: str | float) -> float:
+    """The probability that a row has a class."""
+    from conbrio.preparation.names import loosely
+
+    if predictions.probabilities is None or predictions.classes is None:
+        raise InputError("These predictions have no probabilities. Use predict(model, data, probabilities = TRUE).")
+    names = [str(name) for name in predictions.classes.tolist()]
+    alike = [column for column, name in enumerate(names) if loosely(name) == loosely(str(label))]
+    if not alike:
+        raise InputError(f"There is no class {label}. The classes are {listed(names)}.")
+    column = names.index(label) if isinstance(label, str) and label in names else alike[0]
+    return float(predictions.probabilities[place(row, len(predictions.y), "row"), column])
+
+
+@builtin
+def save_predictions(context: Context, predictions: Predictions, path: str) -> None:
+    """Write them as `conbrio predict` does: as .csv, .tsv, .txt, .npy or .mat."""
+    from conbrio.formats.writing import write_predictions
+
+    context.on_lead(lambda: write_predictions(path_of(path), predictions))
+
+
+@builtin
 def fact(context: Context, model: Model, name: str) -> float:
     """A number that the model keeps: any attribute that it has in Python, such as "n_epochs", "mcups" or "seed".
 
@@ -247,7 +245,7 @@ def fact(context: Context, model: Model, name: str) -> float:
     """
 
     def look_up() -> float:
-        owners = [*getattr(model.parts.net, "layers_", [])[-1:], model.parts.net]
+        owners = [*model.layers[-1:], model.net]
         known = {key[:-1]: value for owner in owners for key, value in vars(owner).items() if key.endswith("_")}
         known |= {key: value[-1] for key, value in known.items() if key.endswith("curve") and len(value)}
         numbers = {key: float(value) for key, value in known.items() if isinstance(value, Real)}
@@ -262,32 +260,34 @@ def fact(context: Context, model: Model, name: str) -> float:
 @builtin
 def save_model(context: Context, model: Model, path: str) -> None:
     """Write a model file, which the commands and Python read too."""
-    context.on_lead(lambda: conbrio.save(model.parts.pipeline(), path_of(path)))
+    context.on_lead(lambda: model.save(path_of(path)))
 
 
 @builtin
 def load_model(context: Context, path: str) -> Model:
     """Read a model file."""
-    from conbrio.workflows.models import parts_of
-
-    parts = parts_of(context.on_lead(lambda: conbrio.load(path_of(path))))
-    parts.net.set_params(threads=context.threads)
-    return Model(parts)
+    return context.on_lead(lambda: conbrio.Model.load(path_of(path), threads=context.threads))
 
 
 @builtin
 def plot_learning_curves(context: Context, model: Model, path: str) -> None:
-    """Draw the error by epoch, as .png, .svg or .pdf."""
-    save_figure(context, path, lambda: conbrio.report.plot_learning_curves(model.parts.pipeline()))
+    """Draw the error as the model learned, as .png, .svg or .pdf."""
+    save_figure(context, path, lambda: conbrio.report.plot_learning_curves(model))
 
 
 @builtin
 def plot_receptive_fields(context: Context, model: Model, path: str, layer: int = 1) -> None:
     """Draw what a belief net's hidden units respond to."""
-    save_figure(context, path, lambda: conbrio.report.plot_receptive_fields(model.parts.pipeline(), layer))
+    save_figure(context, path, lambda: conbrio.report.plot_receptive_fields(model, layer))
 
 
 @builtin
-def write_report(context: Context, model: Model, path: str) -> None:
-    """Write the HTML page of `conbrio report`."""
-    context.on_lead(lambda: conbrio.report.write_report(model.parts.pipeline(), path_of(path)))
+def write_report(context: Context, model: Model, path: str, data: Data | Patterns | None = None) -> None:
+    """Write the HTML page of `conbrio report`, with the errors on any data that is given."""
+    from conbrio.report.page import write_page
+
+    def write() -> None:
+        rows = None if data is None else model.examples(_as_data(data), for_testing=True)
+        write_page(model, path_of(path), rows, None, None, 0)
+
+    context.on_lead(write)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from conbrio.basic.context import Context
-from conbrio.basic.library.data import READING, Data, read_data
+from conbrio.basic.library.data import data_of, read_data, reading_options
 from conbrio.basic.library.layers import LARGEST, place
 from conbrio.basic.table import builtin
 from conbrio.basic.values import number_in
@@ -17,7 +17,8 @@ from conbrio.core.phrases import counted
 
 if TYPE_CHECKING:
     from conbrio.perceptron.layers import Layer
-    from conbrio.workflows.examples import Expectation
+    from conbrio.models.data import Data
+    from conbrio.models.examples import Expectation
 
 
 class Patterns:
@@ -74,10 +75,23 @@ class Patterns:
             raise InputError("There are no patterns yet. Use add_pattern.")
         rows = slice(len(self.order))
         y = self.y[rows, 0] if self.outputs == 1 else self.y[rows]
-        return Data(Dataset(self.inputs[rows], y if y.size else None), "the patterns")
+        return data_of(Dataset(self.inputs[rows], y if y.size else None), "the patterns")
 
     def __str__(self) -> str:
         return f"{len(self.order):,} of {counted(self.inputs.shape[1], 'input')} and {counted(self.outputs, 'output')}"
+
+
+def _prepared(data: Data) -> tuple[Array, Array | None, Expectation]:
+    """The inputs and any targets, as for a perceptron, and what further data must be like."""
+    from conbrio.models.training_set import TrainingSet
+
+    if data.is_labelled:
+        training = data.for_perceptron()
+    elif (numbers := data.numbers()).image or numbers.X is not numbers.values:
+        training = data.for_visible_units("binary")
+    else:
+        training = TrainingSet(numbers.values, numbers.values, None, None, None)
+    return training.X, training.y, training.expectation
 
 
 def _are_fractions(classes: Array) -> bool:
@@ -87,7 +101,7 @@ def _are_fractions(classes: Array) -> bool:
 
 
 def _coded(labels: Array, classes: Array) -> Array:
-    from conbrio.workflows.readouts import spelt
+    from conbrio.models.labels import spelt
 
     numbers = {name: number for number, name in enumerate(spelt(classes).tolist())}
     return np.array([numbers.get(name, len(numbers)) for name in spelt(labels).tolist()])
@@ -112,7 +126,7 @@ def add_pattern(patterns: Patterns, *values: float | Layer) -> None:
     patterns.add(numbers)
 
 
-@builtin(options=lambda: READING)
+@builtin(options=reading_options)
 def load_patterns(context: Context, source: str | Data, like: Patterns | None = None, **options: Any) -> Patterns:
     """Patterns from data, or from any file that read_data reads.
 
@@ -127,9 +141,10 @@ def load_patterns(context: Context, source: str | Data, like: Patterns | None = 
         raise InputError("like takes patterns that were loaded, and not those from new_patterns.")
     if like and like.expected:
         expected = like.expected
-        X, y = context.on_each(lambda: data.examples(expected))
+        rows = context.on_each(lambda: data.examples(expected, for_testing=True))
+        X, y = rows.X, rows.y
     else:
-        X, y, expected = context.on_each(data.prepared)
+        X, y, expected = context.on_each(lambda: _prepared(data))
     if not like and y is not None and expected.classes is not None and _are_fractions(expected.classes):
         y, expected = y.astype(float), expected._replace(classes=None)
     if y is None:

@@ -27,7 +27,7 @@ TEMPERING_SWEEPS = 50  # enough for at least one round of swaps
 
 
 @dataclass(frozen=True)
-class Settings:
+class MachineSettings:
     epochs: int
     batch_size: int
     clampings: int
@@ -62,7 +62,7 @@ class Memory(NamedTuple):
         return Memory._make([*map(change, self[:-1]), self.free_states.copy()])
 
 
-def learning_cycle(examples: Array, memory: Memory, cycle: int, settings: Settings, share: Share) -> Array:
+def learning_cycle(examples: Array, memory: Memory, cycle: int, settings: MachineSettings, share: Share) -> Array:
     """Learn from a batch, in place. Returns the states that this member's clamped reads ended in."""
     model = share.model(memory.strengths, settings.temperature)
     clamped, states = clamped_phase(examples, model, cycle, settings, share)
@@ -72,7 +72,7 @@ def learning_cycle(examples: Array, memory: Memory, cycle: int, settings: Settin
 
 
 def clamped_phase(
-    examples: Array, model: Model, cycle: int, settings: Settings, share: Share
+    examples: Array, model: Model, cycle: int, settings: MachineSettings, share: Share
 ) -> tuple[Statistics, Array]:
     chances = with_noise(examples, *settings.noise).repeat(settings.clampings, axis=0)
     on = clamp(chances, model.size, random.generator(settings.seed, Stream.EXAMPLES, cycle))
@@ -82,7 +82,7 @@ def clamped_phase(
     return collect_statistics(chains, np.arange(chains.reads), settings, share), chains.states()
 
 
-def free_phase(states: Array, model: Model, cycle: int, settings: Settings, share: Share) -> Statistics:
+def free_phase(states: Array, model: Model, cycle: int, settings: MachineSettings, share: Share) -> Statistics:
     """Anneal from random states, as in the paper, or go on from the last cycle's `states`, which are updated.
 
     Cooling leaves chains in valleys by their width, and not by their depth. Swapping with hotter copies corrects that.
@@ -112,7 +112,7 @@ def clamp(examples: Array, size: int, generator: np.random.Generator) -> Array:
     return generator.random(chances.shape, np.float32) < chances
 
 
-def collect_statistics(chains: Chains, reads: Array, settings: Settings, share: Share) -> Statistics:
+def collect_statistics(chains: Chains, reads: Array, settings: MachineSettings, share: Share) -> Statistics:
     counts = np.zeros((len(share.units) + 1, chains.model.size))
     for _ in range(settings.sweeps):
         chains.sweep(np.array([settings.temperature]))
@@ -124,7 +124,7 @@ def collect_statistics(chains: Chains, reads: Array, settings: Settings, share: 
 
 
 def adjust_connection_strengths(
-    memory: Memory, clamped: Statistics, free: Statistics, cycle: int, settings: Settings, share: Share
+    memory: Memory, clamped: Statistics, free: Statistics, cycle: int, settings: MachineSettings, share: Share
 ) -> None:
     samples, rate = settings.reads * settings.sweeps, settings.learning_rate
     decay = settings.weight_cost * share.links * memory.strengths

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from conbrio.boltzmann.learning.cycle import Memory, Settings, learning_cycle
+from conbrio.boltzmann.learning.cycle import Memory, MachineSettings, learning_cycle
 from conbrio.boltzmann.learning.sharing import ByExamples, ByUnits
 from conbrio.boltzmann.learning.streams import Stream
 from conbrio.core import random
@@ -24,7 +24,7 @@ class State(NamedTuple):
     seconds: float
 
 
-def initial_state(settings: Settings, mask: Array) -> State:
+def initial_state(settings: MachineSettings, mask: Array) -> State:
     generator = random.generator(settings.seed, Stream.WEIGHTS)
     upper = np.triu(generator.normal(0, settings.weight_sd, mask.shape) * mask)
     free_states = generator.random((settings.reads, len(settings.rungs), len(mask))) < 0.5
@@ -37,7 +37,7 @@ def cycles_an_epoch(rows: int, batch_size: int) -> int:
 
 
 class Learner:
-    def __init__(self, settings: Settings, state: State, data: Floats, mask: Array, team: Team, threads: int) -> None:
+    def __init__(self, settings: MachineSettings, state: State, data: Floats, mask: Array, team: Team, threads: int) -> None:
         self._settings, self._data, self._team = settings, data, team
         by_units = settings.share == "units"
         self.share = ByUnits(mask, data.shape[1], team, threads) if by_units else ByExamples(mask, team, threads)

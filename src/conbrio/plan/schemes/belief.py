@@ -100,13 +100,13 @@ class ContrastiveDivergence(Scheme):
         from conbrio.belief.learner import LayerJob, Learner
         from conbrio.belief.rbm import RBM  # which brings scikit-learn
         from conbrio.belief.starting import initial_state
-        from conbrio.belief.state import Settings
+        from conbrio.belief.options import LayerSettings
 
         (visible, hidden), hardware, batch = layer, Hardware("cpu", threads), rows * team.size
         precision = hardware.precision("auto", self._batch, max(map(math.prod, pairwise(self.layers))))
         data = np.random.default_rng(0).random((max(ROWS, 4 * batch), visible), np.float32)
         rbm = RBM(hidden, epochs=0, learning_rate=1e-7, weight_sd=0.01, precision=precision, random_state=0)
-        settings = replace(Settings(**rbm.fit(data[:1, :1]).settings_), batch_size=batch)
+        settings = replace(LayerSettings(**rbm.fit(data[:1, :1]).settings_), batch_size=batch)
         state = initial_state(settings, np.zeros(visible, np.float32))
         state.intercept_hidden[:] = math.log(ACTIVITY / (1 - ACTIVITY))
         learner, steps = (

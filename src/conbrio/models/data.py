@@ -1,0 +1,174 @@
+"""The one way from a file, or from data in memory, to a net's examples."""
+
+import logging
+import os
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from conbrio.core.errors import InputError
+from conbrio.core.memory import Array
+from conbrio.core.naming import setting
+from conbrio.core.options import declared
+from conbrio.core.phrases import counted
+from conbrio.core.pictures import checked_layout
+from conbrio.formats.arrays import dataset_from_array
+from conbrio.formats.dataset import Dataset
+from conbrio.formats.reading import Source, as_dataset, open_data, read_labels
+from conbrio.formats.table import FrameTable, Table
+from conbrio.formats.text import Dialect
+from conbrio.models import training_set
+from conbrio.models.examples import Examples, Expectation, from_numbers, from_table, prepared, tell
+from conbrio.models.options import DataOptions, TableOptions
+from conbrio.models.training_set import TrainingSet
+from conbrio.preparation.scaling import UnitScaler
+from conbrio.preparation.table_preparer import TablePreparer
+
+log = logging.getLogger(__name__)
+
+
+class Data:
+    """Examples as they were given. What a table's columns mean depends on the model, so each prepares its own.
+
+    A file is read when it is first needed. For a trained model a table is read again, since the names of the training
+    columns can give its header away.
+    """
+
+    def __init__(self, given: Any, options: DataOptions | None = None, name: str = "the data") -> None:
+        self.options = TableOptions(**{key: v for key, v in vars(options or DataOptions()).items() if key in declared(TableOptions)})
+        target = self.options.target
+        self.targets = [str(column) for column in ([target] if isinstance(target, str | int) else target)]
+        self._given, self._y = given if isinstance(given, tuple) and len(given) == 2 else (given, None)
+        self.path = Path(self._given).expanduser() if isinstance(self._given, str | os.PathLike) else None
+        self.name = str(self.path or name)
+        self.rows: Array | None = None  # those that it has, once some are held out
+        self._stamp: tuple[int, ...] | None = None
+
+    @classmethod
+    def of(cls, given: Any, options: DataOptions | None = None, name: str = "the data") -> Data:
+        return given if isinstance(given, Data) else cls(given, options, name)
+
+    @cached_property
+    def content(self) -> Dataset | Table:
+        return self._opened(Expectation(None, 0, None))
+
+    @property
+    def is_labelled(self) -> bool:
+        has_own = isinstance(self.content, Dataset) and self.content.y is not None
+        return bool(has_own or self.targets or self.options.labels or self._y is not None)
+
+    def with_rows(self, rows: Array) -> Self:
+        part = copy(self)
+        part.rows = rows
+        return part
+
+    def numbers(self) -> Dataset:
+        """Every column but the target must hold numbers."""
+        whole, rows = self._numbers, self.rows
+        return whole if rows is None else replace(whole, values=whole.values[rows], y=None if whole.y is None else whole.y[rows])
+
+    def for_visible_units(self, scaling: UnitScaler | str, shape: Any = None) -> TrainingSet:
+        """With a given scaler, or with one that is fitted for such units and images of any such `shape`."""
+        data = self.numbers()
+        if shape:
+            data = replace(data, image=checked_layout(tuple(shape), data.values.shape[1], data.image))
+        scaler = training_set.fit_scaler(data, scaling) if isinstance(scaling, str) else scaling
+        return training_set.for_visible_units(data, scaler, self.name)
+
+    def for_perceptron(self) -> TrainingSet:
+        return self._whole if self.rows is None else self._whole.take(self.rows)
+
+    def examples(self, expected: Expectation, *, for_testing: bool = False) -> Examples:
+        """For a net that learned from other data. For testing, only the rows with a target, from any test part."""
+        preparer = expected.preparation if isinstance(expected.preparation, TablePreparer) else None
+        if self.rows is not None:
+            if preparer and isinstance(self.content, Table):
+                X = prepared(preparer, self._whole.raw.iloc[self.rows], self.name)
+                return Examples(X, expected.checked(self._whole.y[self.rows], self.name), self.name)
+            return from_numbers(self.numbers(), expected, self.name)
+        content = self._opened(expected)
+        if preparer and isinstance(content, Table):
+            self._tell(content)
+            y = self._labels(len(content.cells)) if for_testing else None
+            return from_table(content, self.targets, y, preparer, expected, for_testing)
+        data, name = self._as_numbers(content, next(iter(expected.targets), None)), self.name
+        if for_testing and self.path and data.test and not (self.options.labels or self.options.variable):
+            data, name = data.test, f"the test part of {name}"
+        self._tell(data, name)
+        return from_numbers(data if for_testing else replace(data, y=None), expected, self.name)
+
+    @cached_property
+    def _numbers(self) -> Dataset:
+        if self.options.ignore or self.options.kinds:
+            raise InputError(
+                f"{setting('ignore')} and {setting('kinds')} name the columns of a table for a perceptron. Leave them out."
+            )
+        self._tell(data := self._as_numbers(self.content, None))
+        return data
+
+    @cached_property
+    def _whole(self) -> TrainingSet:
+        if isinstance(self.content, Dataset):
+            return training_set.of_dataset(self._numbers, self.options.task, self.name)
+        self._tell(self.content)
+        return training_set.of_table(self.content, self.targets, self._labels(len(self.content.cells)), self.options)
+
+    def _opened(self, expected: Expectation) -> Dataset | Table:
+        given, options = self._given, self.options
+        if isinstance(given, pd.DataFrame | dict) or (isinstance(given, list) and given and isinstance(given[0], dict)):
+            return FrameTable.of(pd.DataFrame(given), self.name)
+        if not self.path:
+            if self.targets:
+                raise InputError(f"{setting('target')} names a column of a DataFrame. With arrays, give a pair (X, y).")
+            return given if isinstance(given, Dataset) else dataset_from_array(np.asarray(given), self.name, "an array")
+        if self._stamp and self._stamp != _stamp(self.path):
+            raise InputError(f"{self.name} has changed since it was read. Read it again, or use another name.")
+        known = getattr(expected.preparation, "feature_names_in_", expected.targets)
+        dialect = Dialect(options.sheet, options.encoding, options.decimal, expected.notation)
+        content = open_data(Source(self.path, options.labels, self.targets, options.variable, dialect), list(known))
+        self._stamp = _stamp(self.path)
+        return content
+
+    def _as_numbers(self, content: Dataset | Table, usual: str | None) -> Dataset:
+        if len(self.targets) > 1:
+            raise InputError("Only a perceptron's table can have several targets.")
+        data = as_dataset(content, self.options.labels, next(iter(self.targets), None), usual)
+        y = None if self._y is None else self._labels(len(data.values))
+        return data if y is None else data.with_labels(y)
+
+    def _labels(self, rows: int) -> Array | None:
+        """Any that were given apart from the rows."""
+        if self._y is None:
+            y, notes = read_labels(self.options.labels, rows) if self.options.labels else (None, [])
+            tell(notes)
+            return y
+        y = np.asarray(self._y)
+        if y.ndim not in (1, 2) or len(y) != rows:
+            raise InputError(f"There are {rows:,} rows in {self.name}, but the labels have the shape {y.shape}.")
+        if (missing := np.argwhere(pd.isna(y))).size:
+            raise InputError(f"Row {missing[0, 0] + 1} (counting from 1) of {self.name} has no label. Remove it.")
+        y = y[:, 0] if y.shape[1:] == (1,) else y
+        return np.array(y.tolist()) if y.dtype == object else y
+
+    def _tell(self, content: Dataset | Table, name: str = "") -> None:
+        if self.path:
+            log.info("Read %s: %s.", name or self.name, content.description)
+            tell(content.notes)
+
+    def __len__(self) -> int:
+        if self.rows is not None:
+            return len(self.rows)
+        return len(self.content.values if isinstance(self.content, Dataset) else self.content.cells)
+
+    def __str__(self) -> str:
+        return f"{counted(len(self), 'row')} of {self.name}"
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns

@@ -1,1 +1,0 @@
-"""What joins families and files."""
