@@ -1,21 +1,29 @@
 import os
+import shutil
 import subprocess
 import sys
 
+import llvmlite
+import numba
 import pytest
 
-from conbrio.core import compilation
+from conbrio.core import compilation, processor
 
 PROGRAM = """
 import sys
 import numpy as np
+from pathlib import Path
 from conbrio.core.compilation import kernel
+from conbrio.core import memory
+
+for edit in sys.argv[1:]:
+    Path(memory.__file__).write_text(edit)
 
 @kernel
 def total(values):
-    return values[0] + values[1]
+    return values[0] + memory.PIECE_VALUES
 
-print(total(np.array([2.0, 3.0])), "numba.np.linalg" in sys.modules)
+print(total(np.array([2])), "numba.np.linalg" in sys.modules)
 """
 
 
@@ -30,12 +38,36 @@ def compiles():
     return bool(kernel.stats.cache_misses)
 
 
-def test_a_kept_kernel_loads_without_starting_the_compiler(tmp_path):
-    command, environment = [sys.executable, "-c", PROGRAM], os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    assert [subprocess.check_output(command, env=environment, text=True) for _ in range(2)] == [
-        "5.0 True\n",
-        "5.0 False\n",
-    ]
+def test_a_kernel_is_kept_until_a_constant_changes(tmp_path):
+    """Each run prints its result, and whether it started the compiler."""
+
+    def run(*edits):
+        environment = {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path), "PATH": os.environ["PATH"]}
+        return subprocess.check_output([sys.executable, "-B", "-c", PROGRAM, *edits], env=environment, text=True)
+
+    shutil.copytree(compilation.PACKAGE, tmp_path / "conbrio", ignore=shutil.ignore_patterns("__pycache__"))
+    (tmp_path / "conbrio/core/memory.py").write_text("PIECE_VALUES = 1")
+    assert [run(), run()] == ["3 True\n", "3 False\n"]
+    assert run("PIECE_VALUES = 10") == "3 True\n"  # edited after its import, so this code must not be kept
+    assert run() == "12 True\n"
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "value"),
+    [
+        (processor, "has_matrix_units", lambda granted=processor.has_matrix_units(): not granted),  # noqa: B008
+        (numba.config, "BOUNDSCHECK", 1),
+        (numba.config, "LOOP_VECTORIZE", 0),
+        (llvmlite, "__version__", "0.1"),
+    ],
+)
+def test_each_target_has_its_own_kernel(tmp_path, monkeypatch, owner, name, value):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    assert compiles()
+    with monkeypatch.context() as other:
+        other.setattr(owner, name, value)
+        assert [compiles(), compiles()] == [True, False]
+    assert not compiles()
 
 
 @pytest.mark.parametrize("damage", [lambda _: b"", lambda data: data[:-100], lambda data: data[:-100] + bytes(100)])

@@ -13,19 +13,29 @@ from functools import cache, wraps
 from pathlib import Path
 from typing import Any, cast
 
+import llvmlite.binding
 import numba
-from numba.core import caching, compiler, extending, serialize, types
+import numpy as np
+from numba.core import caching, compiler, compiler_lock, extending, serialize, types
 
+from conbrio.core import processor, source
 from conbrio.core.errors import ConbrioError
 from conbrio.core.files import make_folder, whole_file
+from conbrio.core.forks import hold_during_fork
+from conbrio.core.source import PACKAGE
 
 # Kernels never allocate, so they need no reference counts, over which threads would contend. Code that does count
 # references must not call them.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-PACKAGE = Path(__file__).parents[1]
+# Those of Numba's settings that change the code, other than the CPU's name and features.
+CODE_SETTINGS = (
+    *("OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "USING_SVML", "LLVM_REFPRUNE_PASS", "LLVM_REFPRUNE_FLAGS"),
+    *("BOUNDSCHECK", "DEBUGINFO_DEFAULT", "EXTEND_VARIABLE_LIFETIMES", "ENABLE_PROFILING", "DEBUG_JIT", "DEBUG_NRT"),
+)
 SEAL_BYTES = hashlib.sha256().digest_size
 
 log = logging.getLogger(__name__)
+hold_during_fork(compiler_lock.global_compiler_lock)
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
@@ -72,7 +82,7 @@ def cache_folder() -> Path:
 
 
 class _KernelCache(caching.NullCache):  # type: ignore[misc]
-    """One whole file for each kernel, signature and CPU.
+    """One whole file for each kernel, signature and target.
 
     Numba's own cache misses an edit to a helper in another file, raises where no folder is writable, and keeps an
     index that processes compiling at the same time can corrupt.
@@ -88,7 +98,7 @@ class _KernelCache(caching.NullCache):  # type: ignore[misc]
         with suppress(OSError):
             stored = self._path(signature, context.codegen()).read_bytes()
             seal, code = stored[:SEAL_BYTES], stored[SEAL_BYTES:]
-            if seal == _seal(code):
+            if seal == _seal(code) and source.is_unchanged():
                 # Numba's cache starts the whole compiler here, for half a second. Only code that calls its runtime
                 # needs anything from that.
                 if b"NRT_" in code:
@@ -102,16 +112,26 @@ class _KernelCache(caching.NullCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, result: Any) -> None:
         code = serialize.dumps(result._reduce())
         try:
-            make_folder(cache_folder())
-            with whole_file(self._path(signature, result.codegen)) as file:
-                file.write(_seal(code) + code)
+            with suppress(OSError):  # from a source file that an upgrade has removed
+                seal = _seal(code)
+                if source.is_unchanged():
+                    make_folder(cache_folder())
+                    with whole_file(self._path(signature, result.codegen)) as file:
+                        file.write(seal + code)
         except ConbrioError as error:
             _warn_unkept(getattr(error.__cause__, "strerror", "read-only"))
         _KernelCache.seconds += time.perf_counter() - self._asked
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        key = repr((tuple(signature), codegen.magic_tuple(), numba.__version__, sys.version, PACKAGE))
+        key = repr((tuple(signature), codegen.magic_tuple(), _target(), PACKAGE))
         return cache_folder() / f"{self.name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
+
+
+def _target() -> tuple[object, ...]:
+    """What decides the code, besides the source and the CPU."""
+    versions = sys.version, numba.__version__, llvmlite.__version__, llvmlite.binding.llvm_version_info, np.__version__
+    settings = [getattr(numba.config, name) for name in CODE_SETTINGS]
+    return versions, settings, sys.flags.optimize, processor.has_matrix_units()
 
 
 def _seal(code: bytes) -> bytes:
@@ -122,7 +142,7 @@ def _seal(code: bytes) -> bytes:
 @cache
 def _source_digest() -> bytes:
     """Of every module, since a kernel may freeze a constant from any."""
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(PACKAGE.rglob("*.py")))).digest()
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(source.FILES))).digest()
 
 
 @cache

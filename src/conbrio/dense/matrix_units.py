@@ -1,36 +1,21 @@
 """Intel's AMX: a block of bfloat16 or byte products in eight tile registers, each 16 rows of 16 words."""
 
-import ctypes
-import sys
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from conbrio.core import processor
 from conbrio.core.compilation import inline
 from conbrio.core.lanes import Definition, address, call, instruction, prefetch
 from conbrio.core.memory import Array
 from conbrio.dense.operands import Ahead, per_word
 
 TILE = ir.IntType(8)
-ARCH_PRCTL, REQUEST_PERMISSION, TILE_DATA = 158, 0x1023, 18
 
 SHAPES = np.zeros(64, np.uint8)
 SHAPES[0], SHAPES[16:32:2], SHAPES[48:56] = 1, 64, 16  # the palette; each tile's bytes a row; each tile's rows
-
-
-@cache
-def available() -> bool:
-    """Whether the CPU has the units, and Linux, which must be asked once a process, lets us use them."""
-    return (
-        sys.platform == "linux"
-        and {"amx-tile", "amx-bf16", "amx-int8"} <= processor.features()
-        and ctypes.CDLL(None).syscall(*map(ctypes.c_long, (ARCH_PRCTL, REQUEST_PERMISSION, TILE_DATA))) == 0
-    )
 
 
 @inline

@@ -20,7 +20,7 @@ from conbrio.dense.operands import BLOCK, Ahead, per_word
 # The patch of sums that is held in registers. Its height leaves at most SHORT rows of a block over.
 HEIGHT, WIDTH = (8, 32) if "avx512f" in processor.features() else (6, 16)
 SHORT = 2
-TILES = matrix_units.available()
+TILES = processor.has_matrix_units()
 
 
 class _Bfloat16(ir.Type):  # type: ignore[misc]
