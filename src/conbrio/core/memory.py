@@ -4,7 +4,6 @@ import math
 import mmap
 import tempfile
 from collections.abc import Callable, Iterator
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ import psutil
 import xxhash
 from numpy.typing import NDArray
 
+from conbrio.core import limits
 from conbrio.core.errors import ConbrioError, InputError
 from conbrio.core.phrases import dimensions
 
@@ -23,10 +23,11 @@ MAPPED_BYTES = 1 << 28  # from this size on, what is made from a mapped table is
 
 
 def check_fits(size: int, what: str) -> None:
-    """Refuse to allocate `size` bytes that this machine does not have."""
-    memory = _total_memory()
+    """Refuse to allocate `size` bytes that this process cannot have."""
+    memory = limits.total_memory()
     if size > memory:
-        raise InputError(f"{what} would take {size / 1e9:,.1f} GB, and this machine has {memory / 1e9:,.1f} GB.")
+        holder = "this machine has" if memory == psutil.virtual_memory().total else "this process is limited to"
+        raise InputError(f"{what} would take {size / 1e9:,.1f} GB, and {holder} {memory / 1e9:,.1f} GB.")
 
 
 def zeros(shape: tuple[int, ...], dtype: Any) -> Array:
@@ -64,7 +65,7 @@ def map_rows(function: Callable[[Array], Array], table: Array, width: int, wides
     """
     shape, size = (table.shape[0], width), 4 * table.shape[0] * width
     runs = pieces(table.shape[0], max(width, widest, table.shape[1]))
-    if size < MAPPED_BYTES or (not _is_mapped(table) and size < psutil.virtual_memory().available // 2):
+    if size <= min(4 * PIECE_VALUES, MAPPED_BYTES) or _stays_in_memory(size, table):
         result = np.empty(shape, np.float32)
         for run in runs:
             result[run] = function(table[run])
@@ -82,9 +83,14 @@ def map_rows(function: Callable[[Array], Array], table: Array, width: int, wides
         ) from error
 
 
-@cache
-def _total_memory() -> int:
-    return psutil.virtual_memory().total
+def _stays_in_memory(size: int, table: Array) -> bool:
+    """A mapped file takes as much address space as an array does, so a lack of that is no reason to spill."""
+    if size > (space := limits.free_address_space()):
+        raise InputError(
+            f"The working data would take {size / 1e9:,.1f} GB, and the limit on this process's address space leaves "
+            f"{space / 1e9:,.1f} GB. Raise it with ulimit -v, or use fewer rows."
+        )
+    return (size < MAPPED_BYTES or not _is_mapped(table)) and size < limits.free_memory(address_space=False) // 2
 
 
 def _is_mapped(array: object) -> bool:
