@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,6 +13,7 @@ from conbrio.cooperation.trainer import Outcome, Trainer
 from conbrio.core.compilation import clock
 from conbrio.core.errors import DivergenceError
 from conbrio.core.memory import Array, Floats
+from conbrio.core.pool import map_in_threads
 from conbrio.parallel.team import Team
 
 THREAD_WORK = 1 << 21  # the multiplications that a learner must have in hand, to be worth a thread
@@ -47,7 +47,6 @@ class Learners:
         self._own = range(count)[team.share(count)]
         self._workers = [trainer.worker(number) for number in self._own or [0]]  # with no learner, it still evaluates
         self._threads = min(threads, len(self._workers))
-        self._pool = ThreadPoolExecutor(self._threads, "conbrio")
         self.busy_seconds = 0.0  # in the learners' own steps
         self._step_seconds = 0.0  # on the slowest rank
 
@@ -144,4 +143,4 @@ class Learners:
     def _each[T](self, job: Callable[[Any], T], items: Sequence[Any], epochs: float) -> list[T]:
         """`epochs` is about the work of one job."""
         is_shared = self._threads > 1 and epochs * self._trainer.work >= THREAD_WORK
-        return list(self._pool.map(job, items) if is_shared else map(job, items))
+        return map_in_threads(job, items, self._threads) if is_shared else list(map(job, items))

@@ -10,19 +10,15 @@ the one task in its hands. The threads are Python's, which makes this safe after
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-import joblib
 import numpy as np
-import threadpoolctl
 from llvmlite import ir
 from numba.core import cgutils, extending, imputils, types
 
-from conbrio.core import processor, settings
+from conbrio.core import limits, pool, processor, settings
+from conbrio.core.blas import blas_threads as blas_threads
 from conbrio.core.compilation import inline_methods
 from conbrio.core.lanes import INT32, Definition, Value, address, call, instruction
 from conbrio.core.memory import Array
@@ -36,30 +32,12 @@ PATIENCE = 64  # spins, before a look at another's only task, which costs both o
 
 def available_threads(processes: int = 1) -> int:
     """This process's part of the cores that so many share, or fewer where a pool or a scheduler has set a limit."""
-    limits = (os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"))
-    return max(1, min([_cores() // processes, *(int(limit) for limit in limits if limit.isdigit())]))
+    chosen = (os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"))
+    return max(1, min([limits.cores() // processes, *(int(limit) for limit in chosen if limit.isdigit())]))
 
 
 def thread_count(asked: int | None, processes: int = 1) -> int:
     return available_threads(processes) if asked is None else settings.whole("threads", asked, most=MOST_THREADS)
-
-
-@contextmanager
-def blas_threads(most: int) -> Iterator[None]:
-    """NumPy's own threads spin on after a product, on the cores that other ranks and our threads need."""
-    with _blas().limit(limits=most):
-        yield
-
-
-@cache
-def _blas() -> Any:
-    return threadpoolctl.ThreadpoolController().select(user_api="blas")
-
-
-@cache
-def _cores() -> int:
-    """It heeds CPU affinity and a container's quota."""
-    return int(joblib.cpu_count())
 
 
 @inline_methods
@@ -124,16 +102,10 @@ class Crew:
     def run(self, job: Callable[[Worker], None]) -> None:
         """Run `job` on the calling thread, with help from as many of the others as get a core in time."""
         board = np.zeros((self.size, COLUMNS), np.int64)
-        helpers = [_pool(os.getpid()).submit(job, Worker(board, number)) for number in range(1, self.size)]
+        helpers = [pool.submit(job, Worker(board, number)) for number in range(1, self.size)]
         job(Worker(board, 0))
         for helper in helpers:
             helper.cancel()
-
-
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """Threads are kept, since a small job takes no longer than starting one. A forked process needs its own."""
-    return ThreadPoolExecutor(MOST_THREADS, "conbrio")
 
 
 class _Claims(types.SimpleIteratorType):  # type: ignore[misc]
