@@ -5,7 +5,7 @@ import time
 import pytest
 
 from conbrio.core.errors import ConbrioError, InputError
-from conbrio.core.files import check_writable, whole_file
+from conbrio.core.files import check_file, check_writable, whole_file
 
 
 @pytest.mark.parametrize(
@@ -37,6 +37,14 @@ def test_a_link_and_private_permissions_survive(tmp_path):
 def test_paths_that_cannot_be_written_are_refused(tmp_path, name):
     with pytest.raises(InputError, match="Cannot write"):
         check_writable(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [(".", "not a regular file"), ("absent", "There is no file"), ("x" * 300, "name too long")]
+)
+def test_paths_that_cannot_be_read_are_refused_with_the_cause(tmp_path, name, cause):
+    with pytest.raises(InputError, match=cause):
+        check_file(tmp_path / name)
 
 
 def test_a_write_clears_away_old_drafts_and_nothing_else(tmp_path):

@@ -11,7 +11,7 @@ from pathlib import Path
 from conbrio.basic.table import NUMBER
 from conbrio.basic.values import number_in
 from conbrio.core.errors import InputError
-from conbrio.core.files import check_writable, whole_file
+from conbrio.core.files import check_file, check_writable, whole_file, write_all, writing_to
 from conbrio.core.phrases import counted
 
 FIELD = re.compile(r'\s*+(?:"((?:[^"]|"")*+)"\s*|([^,"][^,]*|))(,|$)')
@@ -62,8 +62,9 @@ class Channel:
 
 class Console(Channel):
     def write(self, text: str) -> None:
-        sys.stdout.write(text)
-        sys.stdout.flush()  # so that a log shows how far a long job is
+        with writing_to("standard output"):
+            sys.stdout.write(text)
+            sys.stdout.flush()  # so that a log shows how far a long job is
 
     def end_line(self) -> None:
         if self.column:
@@ -99,8 +100,7 @@ class FileToRead(Channel):
     def __init__(self, path: Path) -> None:
         from conbrio.formats.text import read_text
 
-        if not path.is_file():
-            raise InputError(f"There is no file {path}.")
+        check_file(path)
         text = read_text(path, 20, "Read it with read_data.", "is not a text file.").removeprefix("\ufeff").rstrip()
         self.name, self._lines, self._taken = str(path), re.split(r"\r\n?|\n", text) if text else [], 0
         self._fields: deque[str] = deque()  # what is left of the last line
@@ -165,10 +165,12 @@ class FileToExtend(Channel):
         self.name, self.written, self._file = str(path), path.resolve(), path.open("ab", buffering=0)
 
     def write(self, text: str) -> None:
-        self._file.write(text.encode(errors="replace"))
+        with writing_to(self.name):
+            write_all(self._file, text.encode(errors="replace"))
 
     def close(self) -> None:
-        self._file.close()
+        with writing_to(self.name):  # a network's file system may tell only now
+            self._file.close()
 
 
 FILES: dict[str, type[FileToRead | FileToWrite | FileToExtend]] = {

@@ -1,5 +1,6 @@
 """What a file holds, told from its first bytes, and how a failure to read it is explained."""
 
+import errno
 import re
 from collections.abc import Callable, Iterator
 from compression import bz2, gzip, lzma, zstd
@@ -9,6 +10,7 @@ from io import BufferedIOBase
 from pathlib import Path
 
 from conbrio.core.errors import ConbrioError, InputError
+from conbrio.core.files import check_file
 
 PACKED_SUFFIX = r"(\.gz|\.bz2|\.xz|\.zst)?"
 UNPACKERS: dict[bytes, Callable[[Path], BufferedIOBase]] = {
@@ -59,8 +61,7 @@ STRANGERS = {
 
 def format_of(path: Path) -> Format:
     """The format of the contents, which the file's name must not contradict."""
-    if not path.is_file():
-        raise InputError(f"{path} is not a regular file." if path.exists() else f"There is no file {path}.")
+    check_file(path)
     with explained(path), unpacked(path) as file:
         head = file.read(512)
     if not head:
@@ -103,9 +104,9 @@ def explained(path: Path) -> Iterator[None]:
         raise
     except PermissionError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
-    except MemoryError as error:
-        raise InputError(f"{path} claims more data than this machine's memory holds.") from error
     except Exception as error:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:  # the latter from mapping
+            raise InputError(f"{path} claims more data than the memory that this process may use.") from error
         raise InputError(f"{path} is cut off or damaged ({error}). Save or download it again.") from error
 
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import sysconfig
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from typing import NamedTuple
 import psutil
 
 from conbrio.core.errors import ConbrioError, InputError
+from conbrio.core.files import write_all, writing_to
 
 INSTALL_HINT = 'In conbrio\'s folder, run pip install ".[mpi,mpich]", or pip install ".[mpi]" to use your site\'s MPI.'
 RANK_VARIABLES = (
@@ -75,9 +76,10 @@ def run_ranks(ranks: int, command: Sequence[str]) -> int:
             stopped.append(number)
             _stop_ranks(launcher.pid)
 
-        for number in signal.SIGINT, signal.SIGTERM:
-            signal.signal(number, stop)
-        output, _ = launcher.communicate()
+        with ExitStack() as undo:
+            for number in signal.SIGINT, signal.SIGTERM:
+                undo.callback(signal.signal, number, signal.signal(number, stop))
+            output, _ = launcher.communicate()
     if live:
         sys.stderr.write(SHOW_CURSOR)  # which the progress bar of an aborted rank leaves hidden
     if stopped and launcher.returncode:
@@ -88,7 +90,8 @@ def run_ranks(ranks: int, command: Sequence[str]) -> int:
             "If it had written a checkpoint, --resume goes on from that."
         )
     if not launcher.returncode:  # otherwise it is the launcher's own account of the failure
-        sys.stdout.buffer.write(output)
+        with suppress(BrokenPipeError), writing_to("standard output"):
+            write_all(sys.stdout.buffer, output)
     return launcher.returncode
 
 
