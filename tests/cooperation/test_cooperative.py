@@ -119,7 +119,7 @@ def test_the_cohort_lowers_the_loss_with_its_weight_cost():
     """With no hidden layer that loss has one minimum, which scikit-learn finds."""
     X, y = load_wine(return_X_y=True)
     X, y, cost = (X - X.mean(axis=0)) / X.std(axis=0), y == 0, 0.01
-    exact = LogisticRegression(C=1 / (cost * len(X)), tol=1e-8).fit(X, y)
+    exact = LogisticRegression(alpha=cost * len(X), tol=1e-8).fit(X, y)
     cohort = cb.Cooperative(cb.MLPClassifier((), weight_cost=cost, epochs=200, random_state=0)).fit(X, y)
     np.testing.assert_allclose(cohort.best_estimator_.coefs_[0].T, exact.coef_, atol=0.02)
     np.testing.assert_allclose(cohort.predict_log_proba(X), exact.predict_log_proba(X), atol=0.1)

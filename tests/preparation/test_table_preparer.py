@@ -177,7 +177,7 @@ def test_it_is_saved_copied_and_cross_validated(table, tmp_path):
     ):
         np.testing.assert_array_equal(copy.transform(table), preparer.transform(table))
         assert copy.describe() == preparer.describe()
-    model = make_pipeline(TablePreparer().set_output(transform="pandas"), LogisticRegression(C=100))
+    model = make_pipeline(TablePreparer().set_output(transform="pandas"), LogisticRegression(alpha=0.01))
     assert cross_val_score(model, table, table["colour"] == "red").min() == 1
 
 

@@ -35,7 +35,7 @@ def read_mat(path: Path) -> dict[str, Any]:
         try:
             with warnings.catch_warnings(action="error", category=np.exceptions.ComplexWarning):
                 # MATLAB stores whole doubles in the smallest type that holds them, which would pass for 8-bit data.
-                variables = scipy.io.loadmat(file, mat_dtype=True)
+                variables = scipy.io.loadmat(file, mat_dtype=True, spmatrix=False)
         except np.exceptions.ComplexWarning as error:
             raise InputError(f"{path} holds complex numbers. Save the real variables alone.") from error
         return {name: _from_scipy(value, path) for name, value in variables.items() if not name.startswith("__")}

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_array, column_or_1d
 
@@ -28,6 +29,7 @@ def output_units(y: Any, rows: int) -> tuple[Floats, Array | None]:
         raise InputError("A matrix y holds the output units' states, 0 or 1. Give class labels as a vector.")
     with as_input_errors():
         y = column_or_1d(y, warn=True)
+        assert_all_finite(y, input_name="y")  # or type_of_target would first cast a NaN, with a warning
         kind = type_of_target(y, "y", raise_unknown=True)
     if kind == "continuous":
         raise InputError("The labels are continuous numbers, and the machine needs classes. Group them first.")
