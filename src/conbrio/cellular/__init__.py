@@ -1,8 +1,5 @@
 """Cellular neural nets (Chua and Yang 1988): images processed by cells that see only their neighbours."""
 
-from conbrio.cellular.library import TEMPLATES
-from conbrio.cellular.result import Frame, Result
-from conbrio.cellular.running import run
-from conbrio.cellular.template import Template
+import lazy_loader
 
-__all__ = ["TEMPLATES", "Frame", "Result", "Template", "run"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
