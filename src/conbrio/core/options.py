@@ -18,6 +18,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cache, cached_property, wraps
+from numbers import Real
 from pathlib import Path
 from types import NoneType
 from typing import (
@@ -72,7 +73,7 @@ class Option:
     default: Any
     help: str
     least: float | None = None  # by default 1 for a whole number, and 0 for a real one
-    most: int = 2**31 - 1
+    most: int | None = None  # by default 2**31 - 1 for a whole number
     below: float = math.inf
     flag: str | None = ""  # on the command line, where that is not its name. None if only Python can give it
     metavar: str = ""
@@ -98,6 +99,10 @@ class Option:
                 return replace(self, annotation=get_args(kind)[-1])
         return None
 
+    @cached_property
+    def checked_default(self) -> Any:
+        return self.checked(self.default)
+
     def checked(self, value: Any) -> Any:
         """The value as plain Python, with a tuple for a sequence. Other objects are for their user to check."""
         name, types = setting(self.name), self.types
@@ -109,10 +114,15 @@ class Option:
             return {key: self.item.checked(item) for key, item in value.items()}
         if not types <= PLAIN or (str in types and isinstance(value, str)):
             return value
+        if isinstance(value, str) and self.words and types & {int, float}:
+            number = "a finite number" if float in types else "a whole number"
+            raise InputError(f"{name} must be {' or '.join([number, *self.words])}, not {value!r}.")
         if float in types:
+            if self.most and not (isinstance(value, Real) and (self.least or 0) <= cast(float, value) <= self.most):
+                raise InputError(f"{name} must be a number from {self.least or 0:,} to {self.most:,}, not {value!r}.")
             return settings.real(name, value, self.below, self.least or 0)
         if int in types:
-            return settings.whole(name, value, 1 if self.least is None else int(self.least), self.most)
+            return settings.whole(name, value, 1 if self.least is None else int(self.least), self.most or 2**31 - 1)
         if bool in types:
             return settings.flag(name, value)
         if not types - {NoneType} or (self.item and self.item.words and self.words and Sequence in types):
@@ -153,7 +163,9 @@ class Options:
     def _checked(self) -> Self:
         """A copy whose options are known to be sound, each by itself."""
         sound = copy(self)
-        vars(sound).update({name: each.checked(getattr(self, name)) for name, each in declared(type(self)).items()})
+        for name, each in declared(type(self)).items():
+            if (value := getattr(self, name)) is not each.checked_default:  # checking them all would slow a small job
+                vars(sound)[name] = each.checked(value)
         return sound
 
 
@@ -169,6 +181,8 @@ class _Decorator[**P, Kind](Protocol):
     def __call__[A, R](self, function: Callable[[A, Kind], R], /) -> Callable[Concatenate[A, P], R]: ...
     @overload
     def __call__[A, B, R](self, function: Callable[[A, B, Kind], R], /) -> Callable[Concatenate[A, B, P], R]: ...
+    @overload
+    def __call__[A, B, C, R](self, call: Callable[[A, B, C, Kind], R], /) -> Callable[Concatenate[A, B, C, P], R]: ...
 
 
 def takes[**P, Kind: Options](kind: Callable[P, Kind]) -> _Decorator[P, Kind]:
