@@ -11,11 +11,11 @@ from safetensors.numpy import load_file
 
 import conbrio as cb
 from conbrio.analysis import compare, fit_weber, make_stimuli, numerosity_study, read_stimuli
+from conbrio.analysis.stimuli import stimuli_of
 from conbrio.cli import study
 from conbrio.core.pictures import ImageLayout
 from conbrio.formats.dataset import Dataset
 from conbrio.report import numerosity as report
-from conbrio.workflows.stimuli import stimuli_of
 
 STUDY = "study", "numerosity"
 TINY = "--hidden", "12,20", "--epochs", "2"

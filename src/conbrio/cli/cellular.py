@@ -127,8 +127,8 @@ def _describe(chosen: list[Template], json: bool) -> None:
 
 def _check_outputs(image: Path, output: Path, gif: Path | None, inputs: list[Path]) -> list[tuple[Path, Path]]:
     """For a folder, each image with its output."""
+    from conbrio.cellular_folder import pair_files
     from conbrio.formats.cells import check_image_name
-    from conbrio.workflows.cellular_folder import pair_files
 
     if image.is_dir():
         if gif:
@@ -160,8 +160,8 @@ def _check_settings(process: partial[Result]) -> None:
 def _on_image(
     image: Path, output: Path, gif: Path | None, process: Callable[..., Result], team: Team, json: bool
 ) -> None:
+    from conbrio.cellular_folder import facts_of
     from conbrio.formats.cells import cells_and_bits, write_cells, write_transient
-    from conbrio.workflows.cellular_folder import facts_of
 
     cells, bits = cells_and_bits(image)
     result = process(cells, frames=GIF_FRAMES if gif else 0)
@@ -189,7 +189,7 @@ def _on_folder(
     pairs: list[tuple[Path, Path]], process: Callable[..., Result], threads: int, team: Team, json: bool, quiet: bool
 ) -> None:
     """Each rank takes whole images, which needs no rims and shares out the decoding too."""
-    from conbrio.workflows import cellular_folder
+    from conbrio import cellular_folder
 
     own = cellular_folder.process(pairs[team.share(len(pairs))], process, threads, team.is_lead and not quiet)
     outcomes = [outcome for part in team.collect(own) for outcome in part]

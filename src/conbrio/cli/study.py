@@ -87,11 +87,11 @@ def numerosity(
         _refuse(context, "needs your own images too: conbrio study numerosity STIMULI", *reading)
     if not test:
         _refuse(context, "needs --test, the images that they belong to", "test_labels")
+    from conbrio.analysis import study_setup
     from conbrio.analysis.numerosity import checked_stimuli, numerosity_study
+    from conbrio.analysis.stimuli import write_stimuli
     from conbrio.core.threads import blas_threads, thread_count
     from conbrio.report.numerosity import prepared, write_study
-    from conbrio.workflows import numerosity as workflow
-    from conbrio.workflows.stimuli import write_stimuli
 
     net = conbrio.DBN(threads=threads, device=device, verbose=not quiet).set_params(**NET)
     given = {name: parse_each(text) for name in learning if (text := context.params[name]) is not None}
@@ -99,18 +99,18 @@ def numerosity(
     net.check_settings()
     parts = as_belief_net("study numerosity", open_model(model, threads, device), model) if model else None
     saved, shape = folder / "model.safetensors", options.parse_shape(image_shape)
-    seed = workflow.settled_seed(seed, saved if resume else None, team)
+    seed = study_setup.settled_seed(seed, saved if resume else None, team)
 
     if stimuli:
         source = options.source(stimuli, labels, target, variable, sheet, encoding, decimal)
         column = None if test_labels else target
         new = options.source(test, test_labels, column, None, *source.dialect.for_file(test)) if test else None
-        train, held_out = workflow.from_files(source, new, shape, seed, parts)
+        train, held_out = study_setup.from_files(source, new, shape, seed, parts)
     else:
         makers = thread_count(threads, team.neighbours)
-        train, held_out = workflow.generated(COPIES if copies is None else copies, shape, seed, makers)
+        train, held_out = study_setup.generated(COPIES if copies is None else copies, shape, seed, makers)
     if parts:
-        workflow.check_fit(parts, train)
+        study_setup.check_fit(parts, train)
     task = {"references": parse_each(references), "span": parse_each(span)}
     checked_stimuli(train, held_out, **task)
 
@@ -121,7 +121,7 @@ def numerosity(
             write_stimuli(train, save_stimuli)
 
     team.on_lead(begin)
-    parts = parts or workflow.train(net.set_params(random_state=seed), train, held_out, saved, team, resume=resume)
+    parts = parts or study_setup.train(net.set_params(random_state=seed), train, held_out, saved, team, resume=resume)
     if parts and team.is_lead:
         with blas_threads(thread_count(threads)):
             study = numerosity_study(parts.pipeline(), train, held_out, **task)

@@ -4,6 +4,7 @@ import logging
 from functools import partial
 from pathlib import Path
 
+from conbrio.analysis.stimuli import STREAM, split, stimuli_of
 from conbrio.belief.dbn import DBN
 from conbrio.core import random, settings
 from conbrio.core.errors import InputError
@@ -14,7 +15,6 @@ from conbrio.formats.reading import Source
 from conbrio.parallel.team import Team
 from conbrio.workflows import belief_training, inputs, runs
 from conbrio.workflows.models import Parts, load
-from conbrio.workflows.stimuli import STREAM, split, stimuli_of
 
 log = logging.getLogger(__name__)
 
