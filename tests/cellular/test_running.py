@@ -89,8 +89,8 @@ def test_skipping_tiles_and_threads_change_no_bit(monkeypatch):
     ]
     usual = [run(image, template, threads=1, **options) for image, template, options in cases]
     monkeypatch.setattr(net, "WORTH_SHARING", 0)
-    monkeypatch.setattr(net, "BETWEEN_LOOKS", 10**6)
-    monkeypatch.setattr(running, "FOR_TRANSIENTS", net.Cut(7, 5, 32))
+    monkeypatch.setattr(net, "WORK_PER_CALL", 10**6)
+    monkeypatch.setattr(running, "FOR_TRANSIENTS", net.TileSize(7, 5, 32))
     monkeypatch.setattr(running, "FOR_FRONTS", running.FOR_FRONTS._replace(tile_height=9, tile_width=32))
     shared = [run(image, template, threads=3, **options) for image, template, options in cases]
     advance = net.Net.advance
@@ -195,11 +195,11 @@ def test_every_way_to_give_an_image():
 
 def test_frames_are_moments_of_the_transient():
     image = maze(21, 31)
-    plain, filmed = run(image, "hole-filling"), run(image, "hole-filling", frames=10)
-    steps = [frame.step for frame in filmed.frames]
+    plain, recorded = run(image, "hole-filling"), run(image, "hole-filling", frames=10)
+    steps = [frame.step for frame in recorded.frames]
     assert (steps[0], steps[-1], len(set(np.diff(steps[:-1])))) == (0, plain.steps, 1)
     assert 5 <= len(steps) <= 10
-    for step, output in filmed.frames:
+    for step, output in recorded.frames:
         np.testing.assert_array_equal(output, run(image, "hole-filling", steps=step).output)
     assert run(np.ones((4, 3000)), "not", frames=2).frames[-1].output.shape == (2, 1000)
 
@@ -253,11 +253,13 @@ def test_bad_templates(settings, message):
         ({"image": np.broadcast_to(True, (50_000, 50_000))}, "over 2,147,483,647 pixels"),
         ({"template": "hole-fill"}, "Did you mean hole-filling"),
         ({"template": np.eye(3)}, "must be a name"),
-        ({"template": "and"}, "two images"),
+        ({"template": "and"}, "two images. Give the other one as second.$"),
         ({"second": [[1, 1]]}, "No template here uses"),
         ({"bias": [[1], [1]]}, "bias is 2 x 1, but the image is 1 x 2"),
         ({"start": [[np.inf, 0]]}, "start has infinity"),
         ({"steps": 3, "time": 1}, "only one of"),
+        ({"max_iter": 3}, "Use max_steps"),
+        ({"frames": 1}, "frames at least 2"),
         ({"method": "rk4"}, "euler, heun"),
     ],
 )

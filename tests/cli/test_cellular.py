@@ -109,8 +109,12 @@ def test_ranks(image, output, written):
         ("drawing.png -t edge -o out.png --gif out.png", "End the name"),
         ("drawing.png -t edges -o out.png", "Did you mean edge?"),
         ("drawing.png -t mine.toml -o out.png", "no file mine.toml"),
-        ("drawing.png -t smoothing --dt 0.9 -o out.png", "at most 0.66"),
+        ("drawing.png -t smoothing --dt 0.9 -o out.png", "--dt at most 0.66"),
         ("drawing.png -t edge --bias 0,5 -o out.png", "--bias takes a number"),
+        ("drawing.png -t edge --boundary mirror -o out.png", "--boundary must be a finite number or zero-flux"),
+        ("drawing.png -t edge --max-steps 0 -o out.png", "--max-steps must be"),
+        ("drawing.png -t and -o out.png", "the other one as --second"),
+        ("drawing.png -t bad.toml -o out.png", "bad.toml: boundary must be"),
         ("absent -t edge -o out", "no file or folder absent"),
         (". -t edge -o .", "could be overwritten"),
         (". -t edge -o out.png", "must be one too"),
@@ -118,6 +122,7 @@ def test_ranks(image, output, written):
     ],
 )
 def test_bad_usage(arguments, message):
+    Path("bad.toml").write_text("A = 1\nboundary = 2\n")
     outcome = conbrio("cellular", *arguments.split())
     assert (outcome.status, outcome.out, outcome.err.count("Error"), Path("out.png").exists()) == (2, "", 1, False)
     assert message in outcome.err

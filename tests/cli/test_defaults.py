@@ -18,7 +18,6 @@ from conbrio.cli.training.common import parse_each
         ("train mlp", cb.MLPClassifier),
         ("train boltzmann", cb.BoltzmannMachine),
         ("solve", cb.anneal),
-        ("cellular", cb.cellular.run),
     ],
 )
 def test_a_command_has_the_defaults_of_python(words, target):

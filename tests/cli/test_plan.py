@@ -10,12 +10,12 @@ from ranks import check_on
 import conbrio as cb
 from conbrio.plan import machine
 
-GLANCE = 2e-4  # seconds: no test depends on how well a probe is timed
+PROBE_SECONDS = 2e-4  # seconds: no test depends on how well a probe is timed
 
 
 @pytest.fixture(autouse=True)
-def short_glances(monkeypatch):
-    monkeypatch.setattr(machine, "GLANCE", GLANCE)
+def short_probes(monkeypatch):
+    monkeypatch.setattr(machine, "PROBE_SECONDS", PROBE_SECONDS)
 
 
 def speedups(facts):
@@ -78,7 +78,7 @@ def test_the_verdict_in_words():
 
 
 def plans_in_a_job(team):
-    machine.GLANCE = 5 * GLANCE
+    machine.PROBE_SECONDS = 5 * PROBE_SECONDS
     for model in "mlp", "rbm":
         outcome = conbrio("plan", model, "21-16", "--mpi", "--json")
         assert (outcome.status, bool(outcome.out)) == (0, team.is_lead), outcome.err
@@ -102,7 +102,7 @@ def test_a_jobs_network_is_measured():
         ("mlp 9-3 --solver adam", "--solver must be"),
         ("rbm 9-3 --solver rprop", "--solver does not apply"),
         ("mlp 9-3 --batch-size 5", "--batch-size does not apply"),
-        ("boltzmann 30 --delta 8 --network ethernet", "--network does not apply to the paper's model"),
+        ("boltzmann 30 --delta 8 --network ethernet", "--network does not apply to the published model"),
         ("boltzmann 30 --lambda 2", "Give --examples"),
         ("boltzmann 30 --paper --ranks 2", "measures nothing"),
         ("dbn 9-3-2 --paper", "one layer at a time"),
@@ -113,6 +113,8 @@ def test_a_jobs_network_is_measured():
         ("mlp 1,024,80,26", "written like 900-600-30"),
         ("mlp 900-60,30", "written like 900-600-30"),
         ("boltzmann 30 --colours 5", "with --exchange colours"),
+        ("mlp 9-3 --epochs 0", "--epochs must be"),
+        ("boltzmann 30 --delta -1", "--delta must be"),
         ("mlp 9-3 --plot plan.pdf", "PNG"),
     ],
 )

@@ -142,7 +142,7 @@ def test_two_ranks_share_the_training():
     ("arguments", "message"),
     [
         (["--references", "8,40"], "reference 40 needs training stimuli"),
-        (["--references", "eight"], "references must hold numbers"),
+        (["--references", "eight"], "--references must be a finite number"),
         (["--span", "2"], "a ratio below 1 and a ratio above"),
         (["--copies", "0"], "--copies must be"),
         (["--epochs", "1,2,3"], "3 values for 2 layers"),

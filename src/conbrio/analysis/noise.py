@@ -1,7 +1,7 @@
 """How a readout's accuracy falls as noise is added to the input."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from conbrio.core.memory import Array, Floats, map_rows
 from conbrio.training.validation import probabilities
 from conbrio.workflows import readouts
 from conbrio.workflows.models import Parts
+
+type Kind = Literal["gaussian", "salt-and-pepper", "erase"]
 
 KINDS = {
     "gaussian": "sd of the noise",
@@ -29,7 +31,7 @@ class NoiseCurves(NamedTuple):
     accuracy: dict[int, Array]  # at each level, by layer; 0 is the input
 
 
-def add_noise(X: Any, level: float, kind: str = "gaussian", *, random_state: random.Seed = None) -> Floats:
+def add_noise(X: Any, level: float, kind: Kind = "gaussian", *, random_state: random.Seed = None) -> Floats:
     """A noisy copy of rows within 0..1. A seed makes the same draws at every level, so levels differ only in strength.
 
     "gaussian" adds noise of sd `level`, and clips to 0..1. "salt-and-pepper" sets that share of the values to 0 or 1,
@@ -52,7 +54,7 @@ def accuracy_under_noise(
     train: tuple[Any, Any],
     test: tuple[Any, Any],
     levels: Sequence[float] = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1),
-    kind: str = "gaussian",
+    kind: Kind = "gaussian",
     *,
     layers: Sequence[int] | None = None,
     random_state: random.Seed = 0,

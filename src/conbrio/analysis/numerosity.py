@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from conbrio.analysis.comparison import REFERENCES, SPAN, Comparison, compare, trials_of
+from conbrio.analysis.comparison import Comparison, compare, trials_of
 from conbrio.analysis.measurements import checked_values
+from conbrio.analysis.options import ComparisonOptions
 from conbrio.analysis.selectivity import Selectivity, design_of, regress_units
 from conbrio.analysis.tuning import Tuning, grouped, tuning_curves
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
+from conbrio.core.options import takes
 from conbrio.datasets.numerosity import Stimuli
 from conbrio.workflows.models import Parts
 
@@ -21,15 +23,32 @@ AREA_BANDS, EXAMPLES = 3, 32
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
-    """All but the comparisons are of the top layer, on the test stimuli."""
+    """What `numerosity_study` returns. All but the comparisons are of the top layer, on the test stimuli.
+
+    Attributes
+    ----------
+    parts : the model.
+    comparisons : from the raw pixels, the untrained net's top layer, and each layer in turn.
+    selectivity, untrained_selectivity : the regressions of the units, after training and before.
+    tuning, tuning_by_area : the tuning curves, over all stimuli and in three bands of area.
+    sizes : the counts of training and test stimuli.
+    examples : some test stimuli, by rising numerosity.
+
+    Examples
+    --------
+    >>> train, test = (cb.analysis.make_stimuli(1, random_state=seed) for seed in (0, 1))
+    >>> study = cb.analysis.numerosity_study(cb.RBM(8, epochs=1, random_state=0).fit(train.X), train, test)
+    >>> study.sizes, study.tuning.mean.shape
+    ((256, 256), (32, 8))
+    """
 
     parts: Parts
-    comparisons: dict[str, Comparison]  # from the raw pixels, the untrained net's top layer, and each layer in turn
+    comparisons: dict[str, Comparison]
     selectivity: Selectivity
     untrained_selectivity: Selectivity
     tuning: Tuning
     tuning_by_area: dict[str, Tuning]
-    sizes: tuple[int, int]  # the counts of training and test stimuli
+    sizes: tuple[int, int]
     examples: Stimuli
 
     @property
@@ -54,29 +73,38 @@ class Study:
         return f"<Study: Weber fraction {self.weber_fraction:.3f}, {len(self.detectors)} detectors>"
 
 
-def numerosity_study(
-    model: Any, train: Stimuli, test: Stimuli, references: Any = REFERENCES, *, span: Any = SPAN
-) -> Study:
+@takes(ComparisonOptions)
+def numerosity_study(model: Any, train: Stimuli, test: Stimuli, options: ComparisonOptions) -> Study:
     """Find a trained belief net's detectors, and run the comparison task on its layers and on two baselines.
 
-    The readouts learn from `train`, and everything is measured on `test`. The untrained net is the same net with the
-    weights that it started from.
+    The baselines are the raw pixels, and the same net with the weights that it started from.
+
+    Parameters
+    ----------
+    model : a trained RBM or belief net, alone or in a pipeline.
+    train, test : the stimuli from which the readouts learn, and those on which everything is measured.
+
+    Examples
+    --------
+    >>> train, test = (cb.analysis.make_stimuli(1, random_state=seed) for seed in (0, 1))
+    >>> study = cb.analysis.numerosity_study(cb.RBM(8, epochs=1, random_state=0).fit(train.X), train, test)
+    >>> list(study.comparisons)
+    ['raw pixels', 'untrained net', 'layer 1']
     """
     parts = Parts.of(model)
-    taught, tested = checked_stimuli(train, test, references, span)
-    X, test_X = parts.inputs(np.asarray(train.X)[taught]), parts.inputs(test.X)
+    train_rows, test_rows = checked_stimuli(train, test, options)
+    X, test_X = parts.inputs(np.asarray(train.X)[train_rows]), parts.inputs(test.X)
     net, top = parts.net, len(parts.net.layers_)
     untrained = clone(net).set_params(epochs=0, random_state=net.seed_, verbose=False).fit(X)
-    counts, test_counts = np.ravel(train.numerosity)[taught], np.ravel(test.numerosity)
+    counts, test_counts = np.ravel(train.numerosity)[train_rows], np.ravel(test.numerosity)
     shown, properties = _properties(test)
 
-    comparisons = {PIXELS: compare((X, counts), (test_X[tested], test_counts[tested]), references, span=span)}
+    comparisons = {PIXELS: compare((X, counts), (test_X[test_rows], test_counts[test_rows]), **vars(options))}
     selectivity = {}
     sources = {UNTRAINED: (untrained, top)} | {f"layer {layer}": (net, layer) for layer in range(1, top + 1)}
     for name, (source, layer) in sources.items():
         activities = source.transform(test_X, layer)
-        lessons = source.transform(X, layer), counts
-        comparisons[name] = compare(lessons, (activities, test_counts), references, span=span)
+        comparisons[name] = compare((source.transform(X, layer), counts), (activities, test_counts), **vars(options))
         if layer == top:
             selectivity[source is net] = regress_units(activities[shown], properties)
 
@@ -98,7 +126,7 @@ def numerosity_study(
     )
 
 
-def checked_stimuli(train: Stimuli, test: Stimuli, references: Any, span: Any) -> tuple[Array, Array]:
+def checked_stimuli(train: Stimuli, test: Stimuli, options: ComparisonOptions) -> tuple[Array, Array]:
     """Raise now what the study would about its stimuli. Returns a mask of those in each part that are compared."""
     masks = []
     for part, stimuli in ("training", train), ("test", test):
@@ -107,7 +135,7 @@ def checked_stimuli(train: Stimuli, test: Stimuli, references: Any, span: Any) -
             raise InputError(f"The {part} stimuli must be Stimuli(X, numerosity, area), not this {found}.")
         counts = checked_values(f"The {part} stimuli's numerosity", stimuli.numerosity, len(stimuli.X))
         checked_values(f"The {part} stimuli's area", stimuli.area, len(stimuli.X))
-        masks.append(np.any(list(trials_of(counts, references, span, part).values()), axis=0))
+        masks.append(np.any(list(trials_of(counts, options, part).values()), axis=0))
     shown, properties = _properties(test)
     design_of(properties, int(shown.sum()), log=True)
     return masks[0], masks[1]

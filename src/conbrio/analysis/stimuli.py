@@ -11,12 +11,15 @@ from conbrio.core import random
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike
 from conbrio.core.memory import Array, pieces
+from conbrio.core.naming import setting
 from conbrio.core.phrases import listed
 from conbrio.core.pictures import ImageLayout, checked_layout
-from conbrio.datasets.numerosity import Stimuli
+from conbrio.datasets.numerosity import Stimuli, make_stimuli
 from conbrio.formats.dataset import Dataset
 from conbrio.formats.reading import read_data
 from conbrio.formats.writing import write_variables
+
+__all__ = ["Stimuli", "make_stimuli", "read_stimuli", "write_stimuli"]
 
 HELD_OUT = 5  # one image in so many
 STREAM = 102  # apart from those of a net that is given the same seed
@@ -96,7 +99,7 @@ def _count_objects(pixels: Array, ground: Array, layout: ImageLayout | None, sou
     if not layout or not all(((run == ends[0]) | (run == ends[1])).all() for run in runs):
         raise InputError(
             f"{source} has no labels, and objects can be counted only in images of two values and a known shape. "
-            "Give each image's number of objects with --labels or --target."
+            f"Give each image's number of objects with {setting('labels')} or {setting('target')}."
         )
     log.info("There are no labels in %s, so the separate objects of each image are counted.", source)
     masks = ((image.astype(np.float32) != ground).any(axis=1) for image in pixels)

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from conbrio.analysis.stimuli import STREAM, split, stimuli_of
 from conbrio.belief.dbn import DBN
-from conbrio.core import random, settings
+from conbrio.core import random
 from conbrio.core.errors import InputError
+from conbrio.core.naming import setting
 from conbrio.core.phrases import dimensions
 from conbrio.datasets.numerosity import SHAPE, Stimuli, make_stimuli
 from conbrio.formats.dataset import Dataset
@@ -28,7 +29,9 @@ def settled_seed(seed: int | None, resumed: Path | None, team: Team) -> int:
             return random.settle_seed(seed)
         earlier = Parts.of(load(saved[0])).net.seed_
         if seed not in (None, earlier):
-            raise InputError(f"Cannot resume: {saved[0]} has the seed {earlier}, not {seed}. Leave out --seed.")
+            raise InputError(
+                f"Cannot resume: {saved[0]} has the seed {earlier}, not {seed}. Leave out {setting('random_state')}."
+            )
         return earlier
 
     return team.on_lead(settle)
@@ -36,7 +39,6 @@ def settled_seed(seed: int | None, resumed: Path | None, team: Team) -> int:
 
 def generated(copies: int, shape: tuple[int, ...] | None, seed: int, threads: int) -> tuple[Stimuli, Stimuli]:
     """The training images, which are `make_stimuli`'s for the seed, and half as many new ones."""
-    copies = settings.whole("--copies", copies)
     make = partial(make_stimuli, shape=shape or SHAPE, threads=threads)
     stimuli = make(copies, random_state=seed)
     new = make((copies + 1) // 2, random_state=int(random.generator(seed, STREAM).integers(2**31, 2**62)))

@@ -11,7 +11,7 @@ from conbrio.core.compilation import inline, kernel
 from conbrio.core.memory import Array
 
 # A tile's row in `moves` is the box of cells that its last step changed, and whether any changed by over the tolerance.
-BRISK, MOVE_COLUMNS = 4, 5
+UNSETTLED, MOVE_COLUMNS = 4, 5
 # Its row in `plans` is the box to compute in this pass, and the box that was computed in the one before.
 STALE, PLAN_COLUMNS = 4, 8
 
@@ -43,7 +43,7 @@ def wake(grid: Grid, tiling: Tiling, moves: Array, reach: int, plans: Array, que
                 for along in range(-laps * grid.width, laps * grid.width + 1, grid.width):
                     _mark(grid, tiling, Box(top + down, bottom + down, left + along, right + along), plans)
             put_box(move, Box(0, 0, 0, 0))
-            move[BRISK] = 0
+            move[UNSETTLED] = 0
     inside = count = cells = 0
     for tile in range(len(plans)):
         box = get_box(plans[tile])

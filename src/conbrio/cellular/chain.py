@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from conbrio.cellular.library import named
+from conbrio.cellular.options import MOST_STEPS
 from conbrio.cellular.stability import SHORTEST
 from conbrio.cellular.template import Template
-from conbrio.core import settings
 from conbrio.core.errors import InputError
-
-MOST_STEPS = 10**12
+from conbrio.core.naming import setting
 
 type Templates = str | Template | Sequence[str | Template]
 
@@ -30,20 +29,19 @@ def choose(templates: Templates, has_second: bool, **changes: Any) -> list[Templ
     chain = [(each if isinstance(each, Template) else named(each)).replace(**changes) for each in listed]
     needy = [template.name for template in chain if template.needs_second]
     if needy and not has_second:
-        raise InputError(f"The template {needy[0]!r} works on two images. Give the other one as second (--second).")
+        raise InputError(f"The template {needy[0]!r} works on two images. Give the other one as {setting('second')}.")
     if has_second and not needy:
-        raise InputError("No template here uses a second image. Leave it out, or set start to second.")
+        raise InputError(f"No template here uses a second image. Leave it out, or give {setting('start', 'second')}.")
     return chain
 
 
 def schedule(template: Template, steps: int | None, time: float | None, max_steps: int | None) -> Stage:
     """The step is shortened a little if it does not divide the time."""
     if sum(limit is not None for limit in (steps, time, max_steps)) > 1:
-        raise InputError("Give only one of steps, time and max_steps.")
+        raise InputError(f"Give only one of {setting('steps')}, {setting('time')} and {setting('max_steps')}.")
     if steps is not None:
-        return Stage(template, settings.whole("steps", steps, 0, MOST_STEPS))
-    max_steps = None if max_steps is None else settings.whole("max_steps", max_steps, 1, MOST_STEPS)
-    time = template.time if time is None else settings.real("time", time)
+        return Stage(template, steps)
+    time = template.time if time is None else time
     if time is None:
         return Stage(template, None, max_steps)
     if time / template.dt > MOST_STEPS:

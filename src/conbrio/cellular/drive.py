@@ -36,7 +36,7 @@ def fill_drive(
 @inline
 def _read_line(grid: Grid, u: Array, row: int, left: int, line: Array) -> None:
     """The input from [row, left] on, beyond the boundary too."""
-    row = _stand_in(grid, row, grid.height)
+    row = _source_index(grid, row, grid.height)
     if row < 0:
         for j in range(len(line)):
             line[j] = grid.value
@@ -47,12 +47,12 @@ def _read_line(grid: Grid, u: Array, row: int, left: int, line: Array) -> None:
         inside[j] = source[j]
     for beyond in range(len(line) - len(inside)):
         j = beyond if beyond < start else beyond + len(inside)
-        column = _stand_in(grid, left + j, grid.width)
+        column = _source_index(grid, left + j, grid.width)
         line[j] = grid.value if column < 0 else u[row, column]
 
 
 @inline
-def _stand_in(grid: Grid, index: int, length: int) -> int:
+def _source_index(grid: Grid, index: int, length: int) -> int:
     """The row or column of the image whose value `index` has, or -1 for the fixed value."""
     if 0 <= index < length:
         return index

@@ -1,10 +1,12 @@
-"""Evenly spaced frames of a transient whose length nobody knows beforehand."""
+"""Evenly spaced frames of a transient whose length is not known beforehand."""
 
 import numpy as np
 from PIL import Image
 
 from conbrio.cellular.net import Net
 from conbrio.cellular.result import Frame
+from conbrio.core.errors import InputError
+from conbrio.core.naming import setting
 
 LONGEST_SIDE = 1024
 
@@ -13,6 +15,8 @@ class FrameRecorder:
     """Whenever it is full, it drops every other frame and takes the later ones half as often."""
 
     def __init__(self, most: int) -> None:
+        if most == 1:
+            raise InputError(f"The first and the last frame are always kept. Give {setting('frames')} at least 2.")
         self.frames: list[Frame] = []
         self._most, self._every, self._step = most, 1, 0
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from conbrio.cellular import drive
-from conbrio.cellular.activity import BRISK, MOVE_COLUMNS, PLAN_COLUMNS, Tiling, wake
+from conbrio.cellular.activity import MOVE_COLUMNS, PLAN_COLUMNS, UNSETTLED, Tiling, wake
 from conbrio.cellular.grid import FIXED, PERIODIC, ZERO_FLUX, Grid
 from conbrio.cellular.template import Template
 from conbrio.cellular.tiles import Pass, Rule, advance, make_windows
@@ -24,7 +24,7 @@ from conbrio.parallel.team import Team
 STAGES = {"euler": 1, "heun": 2}
 # Work is counted in multiplications.
 WORTH_SHARING = 5 * 10**6
-BETWEEN_LOOKS = 10**9  # on one thread, before Python gets to see a Ctrl-C
+WORK_PER_CALL = 10**9  # on one thread, before Python gets to see a Ctrl-C
 NUDGE = 1e-3
 
 
@@ -35,27 +35,27 @@ class Solver(NamedTuple):
     team: Team
 
 
-class Cut(NamedTuple):
-    reach: int  # cells of margin that a pass may eat
+class TileSize(NamedTuple):
+    reach: int  # cells of margin that a pass may use up
     tile_height: int
     tile_width: int
 
 
 # Large tiles waste the least on margins. Small ones follow a front more closely.
-FOR_TRANSIENTS, FOR_FRONTS = Cut(20, 256, 256), Cut(12, 64, 128)
+FOR_TRANSIENTS, FOR_FRONTS = TileSize(20, 256, 256), TileSize(12, 64, 128)
 
 
 class Net:
     """The state of one template's run on one image. Every member of the team makes the same calls."""
 
-    def __init__(self, template: Template, shape: tuple[int, ...], solver: Solver, cut: Cut) -> None:
+    def __init__(self, template: Template, shape: tuple[int, ...], solver: Solver, size: TileSize) -> None:
         (height, width), (stages, tolerance, threads, team) = shape, solver
         self.template, self.shape, self._team = template, shape, team
         self._crew, self._alone = Crew(threads), Crew(1)
         A = _trimmed(template.A).astype(np.float32)
         self._rule = Rule(A, template.dt, stages, tolerance * template.dt)
-        self._lost = stages * (len(A) // 2)  # cells of margin that a step eats
-        self.pass_steps = max(1, cut.reach // max(1, self._lost))
+        self._lost = stages * (len(A) // 2)  # cells of margin that a step uses up
+        self.pass_steps = max(1, size.reach // max(1, self._lost))
 
         self._strip = strip = team.share(height)
         rim, periodic = self.pass_steps * self._lost * (team.size > 1), template.boundary == "periodic"
@@ -67,7 +67,7 @@ class Net:
         self._now, self._before = (DataBlock(team, shape, strip, held, wrap=periodic) for _ in range(2))
         self._drive = np.empty_like(self._now.wanted)
 
-        self._tiling = tiling = tiling_for(strip, width, cut, threads)
+        self._tiling = tiling = tiling_for(strip, width, size, threads)
         tiles = -(-(strip.stop - strip.start) // tiling.tile_height) * tiling.across
         counts = team.collect(tiles)
         own = slice(sum(counts[: team.rank]), sum(counts[: team.rank + 1]))
@@ -115,7 +115,7 @@ class Net:
     @property
     def is_slow(self) -> bool:
         """Whether the last step changed no cell by more than the tolerance."""
-        return not np.count_nonzero(self._moves.wanted[:, BRISK])
+        return not np.count_nonzero(self._moves.wanted[:, UNSETTLED])
 
     def has_grey(self) -> bool:
         """Cells that see themselves across the boundary have another weight for themselves, and do not count."""
@@ -164,7 +164,7 @@ class Net:
     def _compute(self, work: Pass, tiles: Array, cost: int) -> None:
         """`cost` is that of an average tile."""
         crew = self._crew_for(len(tiles) * cost)
-        at_once = crew.size * max(1, BETWEEN_LOOKS // max(1, cost))
+        at_once = crew.size * max(1, WORK_PER_CALL // max(1, cost))
         for first in range(0, len(tiles), at_once):
             crew.run(partial(advance, self._grid, self._rule, work, tiles[first : first + at_once], self._windows))
 
@@ -192,10 +192,10 @@ def _trimmed(weights: Array) -> Array:
     return weights.copy()
 
 
-def tiling_for(strip: slice, width: int, cut: Cut, threads: int) -> Tiling:
+def tiling_for(strip: slice, width: int, size: TileSize, threads: int) -> Tiling:
     """Tiles of about one size, which are lower than usual if that gives every thread some."""
     rows = max(1, strip.stop - strip.start)
-    across = -(-width // cut.tile_width)
-    down = max(-(-rows // cut.tile_height), min(-(-2 * threads // across), rows // 64) if threads > 1 else 1)
+    across = -(-width // size.tile_width)
+    down = max(-(-rows // size.tile_height), min(-(-2 * threads // across), rows // 64) if threads > 1 else 1)
     tile_width = min(width, 32 * -(-width // (32 * across)))
     return Tiling(strip.start, strip.stop, -(-rows // down), tile_width, -(-width // tile_width))

@@ -29,7 +29,7 @@ class OscillationDetector:
         if self._is_fixed:
             return True
         black, speed = self._net.count_black(), self._net.speed()
-        if self._is_familiar(black, speed):
+        if self._is_repeat(black, speed):
             self._idle += 1
         else:
             self._idle = 0
@@ -38,7 +38,7 @@ class OscillationDetector:
         self.limit += self._interval * (1 if speed > BUSY * math.prod(self._net.shape) else CALM_INTERVAL)
         return self._idle == IDLE_INTERVALS
 
-    def _is_familiar(self, black: int, speed: float) -> bool:
+    def _is_repeat(self, black: int, speed: float) -> bool:
         """The black count swings by about as many cells as change colour in a time constant, which `speed` bounds."""
         return (
             bool(self._blacks)

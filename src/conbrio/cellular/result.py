@@ -12,13 +12,16 @@ type Ending = Literal["settled", "time", "limit"]
 
 
 class Frame(NamedTuple):
+    """The `output` after `step` steps. That of a large image is shrunk."""
+
     step: int
-    output: Floats  # of a large image, shrunk
+    output: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """
+    """What `run` returns.
+
     Attributes
     ----------
     output, state : y, from -1 (white) to 1 (black), and x.
@@ -28,7 +31,14 @@ class Result:
     ended_by : "settled"; "time", when the time or steps asked for were over; or "limit", when it would not settle.
     template : the name of the template that ran last.
     thresholded : whether a grey image was made black and white for a template that needs that.
+    seconds : how long the run took, compiling apart.
     frames : the transient, if it was asked for.
+
+    Examples
+    --------
+    >>> result = cb.cellular.run([[True, False]], "not")
+    >>> result.ended_by, result.black
+    ('settled', array([[False,  True]]))
     """
 
     output: Floats = field(repr=False)

@@ -11,73 +11,51 @@ from conbrio.cellular.chain import Stage, Templates, choose, schedule
 from conbrio.cellular.frames import FrameRecorder
 from conbrio.cellular.images import as_cells, checked_image, is_grey
 from conbrio.cellular.net import FOR_FRONTS, FOR_TRANSIENTS, STAGES, Net, Solver
+from conbrio.cellular.options import LARGEST, CellularOptions
 from conbrio.cellular.result import Result
-from conbrio.cellular.template import LARGEST, Template
+from conbrio.cellular.template import Template
 from conbrio.core import settings
 from conbrio.core.compilation import clock
 from conbrio.core.memory import Array, fingerprint
+from conbrio.core.naming import setting
+from conbrio.core.options import takes
 from conbrio.core.threads import thread_count
 from conbrio.parallel.team import Team
 from conbrio.training.progress import LOG_SECONDS, Progress
 
-MOST_FRAMES = 1000
-
 log = logging.getLogger(__name__)
 
 
-def run(
-    image: ArrayLike,
-    template: Templates,
-    *,
-    second: ArrayLike | None = None,
-    start: ArrayLike | str | None = None,
-    bias: ArrayLike = 0,
-    boundary: float | str | None = None,
-    dt: float | None = None,
-    steps: int | None = None,
-    time: float | None = None,
-    max_steps: int | None = None,
-    tolerance: float = 1e-5,
-    method: str = "euler",
-    frames: int = 0,
-    threads: int | None = None,
-    team: Team | None = None,
-    gather: bool = True,
-    verbose: bool = False,
-) -> Result:
+@takes(CellularOptions)
+def run(image: ArrayLike, template: Templates, options: CellularOptions) -> Result:
     """Integrate dx/dt = -x + A * y + B * u + z, with y = clip(x, -1, 1) and `image` as u.
 
     Parameters
     ----------
     image : True or 1 is black, and False or -1 is white. So is 0, among whole numbers with no -1.
     template : a name from `TEMPLATES`, a `Template`, or a list of these, each of which gets the last one's output.
-        The other settings apply to all of them.
-    second : the second image, for templates such as "and".
-    start, boundary, dt : in place of the template's own. `start` may also be an array.
-    bias : a number, or an array with one for each cell, that is added to z.
-    steps, time : run for so long. By default, until the net has settled.
-    max_steps : give up on its settling after so many. By default, when it has stopped getting anywhere.
-    tolerance : the net has settled when no |dx/dt| is above it.
-    method : "euler", or "heun", which is of second order.
-    frames : keep up to so many frames of the transient.
-    threads, team : neither changes a bit of the result. Every rank gives the whole image.
-    gather : whether every rank gets the whole result. If not, each gets its own rows, `team.share(height)`.
-    verbose : show progress.
+        The options apply to all of them.
+
+    Examples
+    --------
+    >>> ring = np.pad([[False]], 1, constant_values=True)
+    >>> int(cb.cellular.run(ring, "hole-filling").black.sum())
+    9
     """
-    began, team = clock(), team or Team()
+    began, team, start = clock(), options.team or Team(), options.start
     image = checked_image("The image", image)
-    second = None if second is None else checked_image("The second image", second, 1, image.shape)
+    second = None if options.second is None else checked_image("The second image", options.second, 1, image.shape)
     states = None if start is None or np.isscalar(start) else checked_image("The start", start, LARGEST, image.shape)
-    biases = _checked_bias(bias, image.shape)
-    templates = choose(template, second is not None, start=start if states is None else 0, boundary=boundary, dt=dt)
-    chain = [schedule(each, steps, time, max_steps) for each in templates]
-    method, tolerance = settings.choice("method", method, list(STAGES)), settings.real("tolerance", tolerance)
-    solver = Solver(STAGES[method], tolerance, thread_count(threads, team.neighbours), team)
-    recorder = FrameRecorder(0 if frames == 0 else settings.whole("frames", frames, 2, MOST_FRAMES))
-    gather = settings.flag("gather", gather)
+    biases = _checked_bias(options.bias, image.shape)
+    changes = {"start": start if states is None else 0, "boundary": options.boundary, "dt": options.dt}
+    templates = choose(template, second is not None, **changes)
+    chain = [schedule(each, options.steps, options.time, options.max_steps) for each in templates]
+    solver = Solver(STAGES[options.method], options.tolerance, thread_count(options.threads, team.neighbours), team)
+    recorder = FrameRecorder(options.frames)
     if team.size > 1:
         arrays = {"the image": image, "the second image": second, "the start": states, "the bias": biases}
-        _agree(team, chain, arrays | {"method": method, "tolerance": tolerance, "frames": frames, "gather": gather})
+        others = {name: getattr(options, name) for name in ("method", "tolerance", "frames", "gather")}
+        _agree(team, chain, arrays | others)
 
     done, elapsed, thresholded, cut_short = 0, 0.0, False, False
     for stage in chain:
@@ -87,7 +65,7 @@ def run(
             thresholded = True
         net = Net(stage.template, image.shape, solver, FOR_FRONTS if stage.steps is None else FOR_TRANSIENTS)
         net.start(*_inputs(stage.template, image, partner, states), biases)
-        taken, settled, ended_by = _watch(net, stage, recorder, verbose and team.is_lead)
+        taken, settled, ended_by = _integrate(net, stage, recorder, options.verbose and team.is_lead)
         done, elapsed = done + taken, elapsed + taken * stage.template.dt
         if stage is chain[-1] or ended_by == "limit":
             break
@@ -96,13 +74,13 @@ def run(
     recorder.end(net)
     if ended_by == "limit":
         log.warning("%s has not settled after %s steps, so its output is not final.", name, f"{taken:,}")
-    (state, output), settled = net.finish(gather), settled and not cut_short
+    (state, output), settled = net.finish(options.gather), settled and not cut_short
     return Result(output, state, done, elapsed, settled, ended_by, name, thresholded, clock() - began, recorder.frames)
 
 
 def _checked_bias(bias: ArrayLike, shape: tuple[int, ...]) -> Array | float:
     if np.isscalar(bias):
-        return settings.real("bias", bias, LARGEST, -LARGEST)
+        return settings.real(setting("bias"), bias, LARGEST, -LARGEST)
     return as_cells(checked_image("The bias", bias, LARGEST, shape))
 
 
@@ -124,7 +102,7 @@ def _inputs(
     return np.maximum(u, other) if template.input == "union" else u, start if states is None else as_cells(states)
 
 
-def _watch(net: Net, stage: Stage, recorder: FrameRecorder, shown: bool) -> transient.Outcome:
+def _integrate(net: Net, stage: Stage, recorder: FrameRecorder, shown: bool) -> transient.Outcome:
     """Run the net, with a progress bar where its end is known, and otherwise with a line now and then."""
     template, steps, max_steps = stage
     progress, done, told = Progress(steps or 1, shown), 0, clock()

@@ -12,9 +12,10 @@ import numpy as np
 
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
+from conbrio.core.naming import setting
 
 SHORTEST = 1e-4  # below it, a step is lost in the rounding of a float32
-LONGEST = 1.0  # a black or white cell gets to its goal in this time, and a longer step would throw it past
+LONGEST = 1.0  # a saturated cell reaches its equilibrium in one such step, and a longer one would overshoot
 ROUNDING = 1e-9
 
 
@@ -34,10 +35,12 @@ def check_step(dt: float, largest: float) -> float:
     if largest < 2 * SHORTEST and not SHORTEST <= dt <= largest:
         raise InputError(f"A is so stiff that it needs steps below {2 * SHORTEST:g}. Scale its weights down.")
     if dt < SHORTEST:
-        raise InputError(f"A step of {dt:g} would be lost in rounding. Give dt at least {SHORTEST:g}.")
+        raise InputError(f"A step of {dt:g} would be lost in rounding. Give {setting('dt')} at least {SHORTEST:g}.")
     if dt > largest + ROUNDING:
         most = Context(prec=2, rounding=ROUND_DOWN).create_decimal(largest + ROUNDING)
-        raise InputError(f"A step of {dt:g} is too large to be stable with this template. Give dt at most {most:g}.")
+        raise InputError(
+            f"A step of {dt:g} is too large to be stable with this template. Give {setting('dt')} at most {most:g}."
+        )
     return dt
 
 

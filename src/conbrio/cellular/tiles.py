@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from conbrio.cellular.activity import BRISK, STALE
+from conbrio.cellular.activity import STALE, UNSETTLED
 from conbrio.cellular.euler import BAND, ROWS, Sweep, step_3x3, step_5x5, step_any
 from conbrio.cellular.grid import FIXED, Box, Grid, common, existing, get_box, is_empty, put_box, widened
 from conbrio.core.compilation import inline, kernel
@@ -25,7 +25,7 @@ class Rule(NamedTuple):
     A: Array
     dt: float
     stages: int  # Euler sweeps in a step: 1, or 2 for Heun's method
-    slight: float  # the largest change in a step that counts as settled
+    tolerance: float  # the largest change in a step that counts as settled
 
 
 class Pass(NamedTuple):
@@ -60,7 +60,9 @@ def advance(grid: Grid, rule: Rule, work: Pass, queue: Array, windows: Array, wo
             for i in range(box.bottom - box.top):
                 _fetch(work.target, box.top - grid.first + i + AHEAD, box.left, box.right - box.left)
                 _copy(window[now], i, 0, work.target, box.top - grid.first + i, box.left, box.right - box.left)
-            _note_motion(box, window[now], window[1 - now], lost, rule.slight, window[OUTPUT], work.moves[queue[task]])
+            _note_motion(
+                box, window[now], window[1 - now], lost, rule.tolerance, window[OUTPUT], work.moves[queue[task]]
+            )
 
 
 @inline
@@ -151,15 +153,15 @@ def _copy(source: Array, row: int, column: int, target: Array, i: int, j: int, c
 
 
 @inline
-def _note_motion(box: Box, new: Array, old: Array, lost: int, slight: float, spare: Array, move: Array) -> None:
+def _note_motion(box: Box, new: Array, old: Array, lost: int, tolerance: float, spare: Array, move: Array) -> None:
     height, width = box.bottom - box.top, box.right - box.left
     first = new[0, 0] - old[lost, lost]
     last = new[height - 1, width - 1] - old[height - 1 + lost, width - 1 + lost]
-    if min(abs(first), abs(last)) > slight:  # two corners settle it
+    if min(abs(first), abs(last)) > tolerance:  # two corners settle it
         put_box(move, box)
-        move[BRISK] = True
+        move[UNSETTLED] = True
         return
-    top, bottom, left, right, brisk = height, 0, width, 0, False
+    top, bottom, left, right, unsettled = height, 0, width, 0, False
     for j in range(0, width, LANES):  # the largest change in each column
         store(spare, (0, j), full(LANES, 0, np.float32))
     for i in range(height):
@@ -173,7 +175,7 @@ def _note_motion(box: Box, new: Array, old: Array, lost: int, slight: float, spa
             top, bottom = min(top, i), i + 1
     for j in range(width):
         if spare[0, j] > 0:
-            left, right, brisk = min(left, j), j + 1, brisk or spare[0, j] > slight
+            left, right, unsettled = min(left, j), j + 1, unsettled or spare[0, j] > tolerance
     if top < bottom:
         put_box(move, Box(box.top + top, box.top + bottom, box.left + left, box.left + right))
-        move[BRISK] = brisk
+        move[UNSETTLED] = unsettled

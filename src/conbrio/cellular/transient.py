@@ -8,8 +8,8 @@ from conbrio.cellular.net import Net
 from conbrio.cellular.oscillation import OscillationDetector
 from conbrio.cellular.result import Ending
 
-FIRST_LOOK = 4  # steps; most templates with no feedback from neighbours are at rest by then
-FOLDINGS = 95  # of e, in which the least float32 outgrows the tolerance
+FIRST_CHECK = 4  # steps; most templates with no feedback from neighbours are at rest by then
+E_FOLDINGS = 95  # in which the least float32 outgrows the tolerance
 
 type Advance = Callable[[Net, int], None]
 
@@ -34,7 +34,7 @@ def settle(max_steps: int | None, net: Net, advance: Advance) -> Outcome:
     detector, done, slow_since = OscillationDetector(net, max_steps), 0, 0
     foldings_a_step = math.log1p(max(0, net.template.dt * net.template.growth))
     while True:
-        length = min(net.pass_steps, max(FIRST_LOOK, done), max(1, detector.limit - done - 1))
+        length = min(net.pass_steps, max(FIRST_CHECK, done), max(1, detector.limit - done - 1))
         advance(net, length)
         done += length
         if _has_settled(net):
@@ -43,8 +43,8 @@ def settle(max_steps: int | None, net: Net, advance: Advance) -> Outcome:
             return Outcome(done, False, "limit")
         if not net.is_slow:
             slow_since = done
-        elif net.is_still or (done - slow_since) * foldings_a_step > FOLDINGS:
-            net.nudge()  # it is balanced on an unstable rest, from which noise would tip a real net
+        elif net.is_still or (done - slow_since) * foldings_a_step > E_FOLDINGS:
+            net.nudge()  # it is balanced on an unstable equilibrium, from which noise would tip a real net
             slow_since = done
 
 

@@ -2,13 +2,17 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+import conbrio
+from conbrio.cellular.options import CellularOptions
 from conbrio.cli import options
+from conbrio.cli.flags import Flags, Given
 from conbrio.cli.ranks import assemble
 from conbrio.cli.terminal import answer, check_output, complain
 from conbrio.core.errors import ConbrioError, InputError
@@ -24,6 +28,7 @@ log = logging.getLogger(__name__)
 
 
 def cellular(
+    *,
     image: Annotated[Path | None, Argument(metavar="IMAGE", help="A PNG, JPEG, TIFF or PGM file, or a folder.")] = None,
     template: Annotated[
         list[str] | None,
@@ -36,15 +41,8 @@ def cellular(
         str | None, Option(metavar="X", help="The first state: a number, image, second or a file.")
     ] = None,
     bias: Annotated[str, Option(metavar="X", help="Added to z: a number, or an image as a map.")] = "0",
-    boundary: Annotated[str | None, Option(metavar="X", help="A number, zero-flux or periodic.")] = None,
-    dt: Annotated[float | None, Option(metavar="T", help="The step. By default, the template's own.")] = None,
-    steps: Annotated[int | None, Option(metavar="N", help="Take N steps. By default, run until settled.")] = None,
-    time: Annotated[float | None, Option(metavar="T", help="Run for T time constants.")] = None,
-    max_steps: Annotated[int | None, Option(metavar="N", help="Give up if it has not settled by then.")] = None,
-    tolerance: Annotated[float, Option(metavar="X", help="Settled means that no |dx/dt| is above X.")] = 1e-5,
-    method: Annotated[str, Option(metavar="NAME", help="euler, or heun for the second order.")] = "euler",
+    given: Annotated[Given, Flags(CellularOptions, leaving=("second", "start", "bias"))],
     gif: Annotated[Path | None, Option(metavar="FILE", help="An animation of the transient.")] = None,
-    threads: options.Threads = None,
     ranks: options.Ranks = None,
     mpi: options.Mpi = False,
     json: options.Json = False,
@@ -60,28 +58,25 @@ def cellular(
     team = assemble(ranks, mpi)
     from conbrio.cellular import run
     from conbrio.core.threads import thread_count
-    from conbrio.formats.cells import read_cells
 
     inputs = [Path(name) for name in (image, second, start, bias, *template) if name]
     pairs = team.on_lead(lambda: _check_outputs(image, output, gif, inputs))
-    settings: dict[str, Any] = {
+    given |= {
         "template": _templates(template),
-        "second": read_cells(second) if second else None,
-        "start": start if start in (None, "image", "second") else _number_or_image("--start", start),
+        "second": conbrio.read_cells(second) if second else None,
+        "start": start if start is None or start in ("image", "second") else _number_or_image("--start", start),
         "bias": _number_or_image("--bias", bias),
-        "boundary": _number_or_word(boundary),
-        "threads": thread_count(threads, team.neighbours),
+        "threads": thread_count(given.get("threads"), team.neighbours),
     }
-    settings |= {"dt": dt, "steps": steps, "time": time, "max_steps": max_steps, "tolerance": tolerance}
-    process = partial(run, method=method, **settings)
     warnings = logging.getLogger("conbrio.cellular")
     warnings.setLevel(logging.ERROR)  # the command says these itself, with the file's name
     try:
         if pairs:
+            process = partial(run, **given | {"verbose": False})
             _check_settings(process)
-            _on_folder(pairs, process, settings["threads"], team, json, quiet)
+            _on_folder(pairs, process, given["threads"], team, json, quiet)
         else:
-            _on_image(image, output, gif, partial(process, team=team, verbose=not quiet), team, json)
+            _on_image(image, output, gif, partial(run, team=team, **given), team, json)
     finally:
         warnings.setLevel(logging.NOTSET)
 
@@ -97,20 +92,12 @@ def _templates(names: list[str]) -> list[Template]:
     return chain
 
 
-def _number_or_word(text: str | None) -> float | str | None:
-    try:
-        return None if text is None else float(text)
-    except ValueError:
-        return text
-
-
-def _number_or_image(option: str, text: str | None) -> object:
-    from conbrio.formats.cells import read_cells
-
-    value = _number_or_word(text)
-    if isinstance(value, str) and not Path(value).is_file():
-        raise InputError(f"{option} takes a number, such as -0.5, or an image, and there is no file {value}.")
-    return read_cells(value) if isinstance(value, str) else value
+def _number_or_image(flag: str, text: str) -> object:
+    with suppress(ValueError):
+        return float(text)
+    if not Path(text).is_file():
+        raise InputError(f"{flag} takes a number, such as -0.5, or an image, and there is no file {text}.")
+    return conbrio.read_cells(text)
 
 
 def _describe(chosen: list[Template], json: bool) -> None:

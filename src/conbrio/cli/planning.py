@@ -17,6 +17,7 @@ from conbrio.cli.terminal import answer, check_output
 from conbrio.core import settings
 from conbrio.core.errors import InputError
 from conbrio.core.files import whole_file
+from conbrio.core.naming import setting
 from conbrio.core.phrases import counted
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ def plan(
     latency: Annotated[float | None, _option("US", "The network's, in microseconds.")] = None,
     bandwidth: Annotated[float | None, _option("GB/S", "The network's, in gigabytes a second.")] = None,
     threads: Annotated[int | None, _option("N", "Of each rank; by default 1.")] = None,
-    paper: Annotated[bool, Option("--paper", help="Use the paper's own model. The next eight imply it.")] = False,
+    paper: Annotated[bool, Option("--paper", help="Use the published model. The next eight imply it.")] = False,
     topology: Annotated[str | None, _option("NAME", "Nang: one-port, ring, mesh, hypercube or complete.")] = None,
     delta: Annotated[float | None, _option("X", "The time to send a number, in multiply-adds.")] = None,
     theta: Annotated[float | None, _option("X", "Nang: the time of an acceptance test, in multiply-adds.")] = None,
@@ -91,12 +92,12 @@ def plan(
         raise InputError("--colours applies only to boltzmann, with --exchange colours.")
     paper = paper or any(name in given for name in OF_PAPERS)
     if paper and (mpi or ranks is not None):
-        raise InputError("A paper's model measures nothing. Leave out --ranks and --mpi, or the paper's parameters.")
+        raise InputError("A published model measures nothing. Leave out --ranks and --mpi, or its parameters.")
     team = assemble(ranks, mpi)
     team.on_lead(lambda: _check_plot(plot))
     if paper:
         function, shape = _paper_model(model, sizes, solver, given)
-        _check_options(function, shape, given, f"the paper's model of {model}")
+        _check_options(function, shape, given, f"the published model of {model}")
         forecast = forecasts.paper_forecast(function, counts, **shape, **given)
     else:
         cluster = {name: given.pop(name) for name in OF_CLUSTERS if name in given}
@@ -164,7 +165,7 @@ def _paper_model(
     if model == Model.MLP:
         return papers.music_speedup, shape
     if len(sizes) > 2:
-        raise InputError(f"The paper's model is of one layer at a time, such as {sizes[0]}-{sizes[1]}.")
+        raise InputError(f"The published model is of one layer at a time, such as {sizes[0]}-{sizes[1]}.")
     return papers.belief_speedup, {"visible": sizes[0], "hidden": sizes[1]}
 
 
@@ -173,14 +174,10 @@ def _check_options(function: Callable[..., Any], shape: dict[str, Any], given: d
     parameters = inspect.signature(function).parameters
     for name in given:
         if name not in parameters:
-            raise InputError(f"{_flag(name)} does not apply to {what}.")
+            raise InputError(f"{setting(name.strip('_'))} does not apply to {what}.")
     for name, parameter in parameters.items():
         if parameter.default is parameter.empty and name not in {"processors", *shape, *given}:
-            raise InputError(f"Give {_flag(name)} for {what}.")
-
-
-def _flag(name: str) -> str:
-    return "--" + name.strip("_").replace("_", "-")
+            raise InputError(f"Give {setting(name.strip('_'))} for {what}.")
 
 
 def _check_plot(plot: Path | None) -> None:

@@ -8,12 +8,15 @@ import typer
 from typer import Argument, Option
 
 import conbrio
+from conbrio.analysis.options import ComparisonOptions
 from conbrio.cli import options
 from conbrio.cli.applying import as_belief_net, open_model
+from conbrio.cli.flags import Flags, Given, with_flags
 from conbrio.cli.ranks import assemble
 from conbrio.cli.terminal import answer, check_output
 from conbrio.cli.training.common import each, parse_each
 from conbrio.core.errors import InputError
+from conbrio.core.naming import setting
 
 if TYPE_CHECKING:
     from conbrio.analysis import Study
@@ -21,11 +24,13 @@ if TYPE_CHECKING:
 NET = {"hidden_layer_sizes": (80, 400), "epochs": 100}
 COPIES = 200
 
-app = typer.Typer(no_args_is_help=True, help="Run a whole study, from the stimuli to the report.")
+app = typer.Typer(no_args_is_help=True, help="Run a study, from its stimuli to its report.")
 
 
 @app.command()
+@with_flags
 def numerosity(
+    *,
     context: typer.Context,
     stimuli: Annotated[
         Path | None,
@@ -62,10 +67,7 @@ def numerosity(
     learning_rate: Annotated[str | None, each("X", "The size of a step.")] = None,
     weight_cost: Annotated[str | None, each("X", "The pull of each weight towards 0.")] = None,
     sparsity_target: Annotated[str | None, each("X", "The mean hidden activity to aim for, or none.")] = None,
-    references: Annotated[str, each("N", "The numerosities that the images are compared with.")] = "8,16",
-    span: Annotated[
-        str, Option(metavar="LOW,HIGH", help="The least and greatest ratio to a reference that is used.")
-    ] = "0.625,1.5",
+    task: Annotated[Given, Flags(ComparisonOptions)],
     resume: Annotated[bool, Option("--resume", help="Go on from the checkpoint or the model in FOLDER.")] = False,
     seed: options.Seed = None,
     threads: options.Threads = None,
@@ -75,7 +77,10 @@ def numerosity(
     json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """Train a belief net on images of 1 to 32 objects, find its numerosity detectors, and fit its Weber fraction."""
+    """Repeat Stoianov and Zorzi's numerosity study.
+
+    Train a belief net on images of 1 to 32 objects, find its numerosity detectors, and fit its Weber fraction.
+    """
     team = assemble(ranks, mpi)
     learning = "hidden", "epochs", "batch_size", "learning_rate", "weight_cost", "sparsity_target"
     if model:
@@ -111,8 +116,7 @@ def numerosity(
         train, held_out = study_setup.generated(COPIES if copies is None else copies, shape, seed, makers)
     if parts:
         study_setup.check_fit(parts, train)
-    task = {"references": parse_each(references), "span": parse_each(span)}
-    checked_stimuli(train, held_out, **task)
+    checked_stimuli(train, held_out, ComparisonOptions(**task)._checked())
 
     def begin() -> None:
         for path in filter(None, [*prepared(folder), None if model else saved, save_stimuli]):
@@ -134,7 +138,7 @@ def numerosity(
 def _refuse(context: typer.Context, reason: str, *names: str) -> None:
     for name in names:
         if context.params[name] is not None and context.params[name] is not False:
-            raise InputError(f"--{name.replace('_', '-')} {reason}.")
+            raise InputError(f"{setting(name)} {reason}.")
 
 
 def _outcome(study: Study) -> tuple[dict[str, Any], list[str]]:

@@ -11,6 +11,7 @@ from conbrio.core import random, settings
 from conbrio.core.compilation import inline, kernel
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array, check_fits, pieces
+from conbrio.core.naming import setting
 from conbrio.core.pictures import ImageLayout
 from conbrio.core.threads import Crew, Worker, thread_count
 
@@ -53,7 +54,7 @@ def make_stimuli(
     No two objects touch, even at a corner. Sides are whole pixels, so an image's `area`, which is counted, lies near
     the one that was asked for. The rows run through every pair before the next copy, and more copies only add rows.
     """
-    copies = settings.whole("copies", copies)
+    copies = settings.whole(setting("copies"), copies)
     if np.shape(shape) != (2,):
         raise InputError(f"shape must be a height and a width, not {shape!r}.")
     height, width = (settings.whole("A side of the image", side, most=LARGEST_SIDE) for side in shape)

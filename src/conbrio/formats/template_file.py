@@ -10,6 +10,7 @@ from typing import Any
 from conbrio.cellular.template import Template
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike, whole_file
+from conbrio.core.naming import in_python, spelt
 from conbrio.formats.text import read_text
 
 FIELDS = [field.name for field in dataclasses.fields(Template)]
@@ -74,6 +75,7 @@ def _template(table: object, place: str, name: str) -> Template:
         raise InputError(f"{place} gives no weights. Give A or B; {EXAMPLE}.")
     given.setdefault("name", name)
     try:
-        return Template(**given)
+        with spelt(in_python):  # a file's keys are Python's names
+            return Template(**given)
     except InputError as error:
         raise InputError(f"{place}: {error}") from error

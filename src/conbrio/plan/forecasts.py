@@ -7,16 +7,17 @@ from typing import Any, Literal, NamedTuple
 
 from conbrio.core import settings
 from conbrio.core.errors import InputError
+from conbrio.core.naming import setting
 from conbrio.core.phrases import counted
 from conbrio.parallel.team import Team
 from conbrio.plan.machine import Machine, calibrate
-from conbrio.plan.network import NETWORKS, Network
+from conbrio.plan.network import NETWORKS, Network, NetworkName
 from conbrio.plan.papers import kryuchin_efficiency
 from conbrio.plan.schemes.scheme import MOST_PROCESSORS, Curve, Scheme
 
 # Every count up to 16, and then eight in each doubling.
 COUNTS = sorted({*range(1, 17), *(eighths << power for eighths in range(9, 17) for power in range(1, 9))})
-USUAL_NETWORK = "ethernet-10g"
+USUAL_NETWORK: NetworkName = "ethernet-10g"
 UNITS = {"latency": "s", "bandwidth": "bytes/s", "message": "s", "collective": "s"}
 
 type Source = Literal["measured", "assumed", "given"]
@@ -78,7 +79,7 @@ class Forecast:
 
 def forecast(
     scheme: Scheme,
-    network: str | None = None,
+    network: NetworkName | None = None,
     *,
     latency: float | None = None,
     bandwidth: float | None = None,
@@ -101,7 +102,7 @@ def forecast(
         raise InputError(f"Give a scheme, such as plan.OnlineLearning((900, 600, 30)), not {scheme!r}.")
     counts, given = _counts(processors), {}
     if network is not None:
-        settings.choice("network", network, list(NETWORKS))
+        settings.choice(setting("network"), network, list(NETWORKS))
     if latency is not None:
         given["latency"] = settings.real("latency", latency, below=10)
     if bandwidth is not None:
@@ -118,9 +119,9 @@ def forecast(
     def row(ranks: int) -> Row:
         if ranks == 1:
             return Row(1, alone, 1.0, 1.0, 0.0, 0.0)
-        talking = float(sum(times * exchange.seconds(link) for times, exchange in scheme.exchanges(ranks)))
-        time, sent = scheme.computing(ranks, together) + talking, float(scheme.bytes_sent(ranks).max())
-        return Row(ranks, time, alone / time, alone / time / ranks, talking / time, sent)
+        communicating = float(sum(times * exchange.seconds(link) for times, exchange in scheme.exchanges(ranks)))
+        time, sent = scheme.computing(ranks, together) + communicating, float(scheme.bytes_sent(ranks).max())
+        return Row(ranks, time, alone / time, alone / time / ranks, communicating / time, sent)
 
     threaded, in_job = scheme.computing(1, machine.threaded), machine.ranks > 1
     of_job: Source = "measured" if in_job else "assumed"
@@ -146,16 +147,16 @@ def paper_forecast(model: Callable[..., float], processors: Iterable[int] | None
         each.name: Input(given.get(each.name, each.default), "", "given" if each.name in given else "assumed")
         for each in parameters
     }
-    notes = ["The formula is restored from the paper's prose, and describes its machine. Nothing was measured."]
-    return Forecast(f"The paper's model, {model.__name__}", rows, inputs, notes=notes)
+    notes = ["The formula is restored from its source's prose, and describes that machine. Nothing was measured."]
+    return Forecast(f"The published model, {model.__name__}", rows, inputs, notes=notes)
 
 
 def _counts(processors: Iterable[int] | None) -> list[int]:
     counts = COUNTS if processors is None else processors if isinstance(processors, Iterable) else [processors]
-    return sorted({1, *(settings.whole("processors", count, most=MOST_PROCESSORS) for count in counts)})
+    return sorted({1, *(settings.whole(setting("processors"), count, most=MOST_PROCESSORS) for count in counts)})
 
 
-def _network_inputs(measured: Network | None, name: str | None, given: dict[str, float]) -> dict[str, Input]:
+def _network_inputs(measured: Network | None, name: NetworkName | None, given: dict[str, float]) -> dict[str, Input]:
     """A rank's own costs are those of the job, whatever the network."""
     inputs = {}
     for term, assumed in NETWORKS[name or USUAL_NETWORK]._asdict().items():
@@ -168,7 +169,7 @@ def _network_inputs(measured: Network | None, name: str | None, given: dict[str,
     return inputs
 
 
-def _notes(machine: Machine, inputs: dict[str, Input], network: str | None) -> list[str]:
+def _notes(machine: Machine, inputs: dict[str, Input], network: NetworkName | None) -> list[str]:
     rank = f"a rank with {counted(machine.threads, 'thread')} and a link of its own"
     notes = ["These are predictions. The model has been checked on two ranks only.", f"A processor is {rank}."]
     sources = {inputs[term].source for term in ("latency", "bandwidth")}

@@ -13,14 +13,15 @@ import numpy as np
 
 from conbrio.core import settings
 from conbrio.core.compilation import clock
+from conbrio.core.naming import setting
 from conbrio.core.threads import MOST_THREADS, available_threads
 from conbrio.parallel.data_block import DataBlock
 from conbrio.parallel.team import YIELDING, Team
 from conbrio.plan.network import Network, gathered_shares, shares
 from conbrio.plan.schemes.scheme import Curve, Probe, Scheme, Stage, Timings
 
-GLANCE = 0.008  # seconds, for which a probe is timed in each round
-HAD_A_CORE = 0.6  # for less of the time than this, the lead was kept waiting by other programs
+PROBE_SECONDS = 0.008  # for which a probe is timed in each round
+LEAST_CPU_SHARE = 0.6  # for less of the time than this, the lead was kept waiting by other programs
 IN_FLIGHT = 8
 LARGE = 1 << 19  # floats
 
@@ -45,7 +46,7 @@ def calibrate(scheme: Scheme, team: Team | None = None, threads: int = 1, rounds
 
     The ways of running take turns, since a machine's speed drifts, and each timing is the median of the `rounds`.
     """
-    team, threads = team or Team(), settings.whole("threads", threads, most=MOST_THREADS)
+    team, threads = team or Team(), settings.whole(setting("threads"), threads, most=MOST_THREADS)
     rounds, cores = settings.whole("rounds", rounds), team.on_lead(available_threads)
     team.agree({"the job": scheme, "the threads": threads, "the rounds": rounds})
     stages = Stage(threads), Stage(cores), Stage(threads, team)
@@ -60,7 +61,7 @@ def calibrate(scheme: Scheme, team: Team | None = None, threads: int = 1, rounds
             lone.append(team.on_lead(partial(_time_alone, some, team)))
         seconds[2].append([_time(probe.work, team) for probe in probes[2]])
         networks += [_measure_network(team)] if team.size > 1 else []
-        waits.append(time.thread_time() - computed < HAD_A_CORE * (clock() - started))
+        waits.append(time.thread_time() - computed < LEAST_CPU_SHARE * (clock() - started))
     was_busy = team.on_lead(lambda: 2 * sum(waits) > rounds)  # round by round, since compiling hides it in the first
     network = Network(*np.median(networks, axis=0).tolist()) if networks else None
     timed = zip(probes, seconds, strict=True)
@@ -83,22 +84,22 @@ def _time(work: Callable[[], float], team: Team) -> float:
 
 
 def _count_calls(call: Callable[[], object], team: Team) -> int:
-    """How many fill a glance. Finding that out warms the caches, and brings the members into step."""
+    """How many fill `PROBE_SECONDS`. Finding that out warms the caches, and brings the members into step."""
     calls = 1
     while True:
         started = clock()
         for _ in range(calls):
             call()
-        if (seconds := max(team.collect(clock() - started))) > GLANCE / 8:
-            return math.ceil(calls * GLANCE / seconds)
+        if (seconds := max(team.collect(clock() - started))) > PROBE_SECONDS / 8:
+            return math.ceil(calls * PROBE_SECONDS / seconds)
         calls *= 4
 
 
 def _curves(probes: Sequence[Probe], seconds: list[list[float]], network: Network | None) -> Timings:
     points = defaultdict(list)
     for probe, median in zip(probes, np.median(seconds, axis=0).tolist(), strict=True):
-        talking = sum(exchange.seconds(network) for exchange in probe.exchanges) if network else 0
-        points[probe.curve].append((probe.size, max(median - talking, median / 100)))
+        communicating = sum(exchange.seconds(network) for exchange in probe.exchanges) if network else 0
+        points[probe.curve].append((probe.size, max(median - communicating, median / 100)))
     return {name: Curve(*zip(*pairs, strict=True)) for name, pairs in points.items()}
 
 

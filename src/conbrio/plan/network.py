@@ -1,6 +1,6 @@
 """What a team's exchanges carry, and how long they take on a network."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,8 @@ class Network(NamedTuple):
     collective: float = 5e-6  # and for each of `Team`'s collective calls
 
 
-NETWORKS = {  # round figures for MPI over each kind
+type NetworkName = Literal["ethernet", "ethernet-10g", "infiniband"]
+NETWORKS: dict[NetworkName, Network] = {  # round figures for MPI over each kind
     "ethernet": Network(50e-6, 115e6),
     "ethernet-10g": Network(20e-6, 1.15e9),
     "infiniband": Network(1.5e-6, 12e9),
@@ -38,8 +39,8 @@ class Exchange(NamedTuple):
         return own + self.hops * network.latency + self.carried / network.bandwidth
 
 
-class StandIn(Team):
-    """The lead of a team whose other members are imagined. It divides work as a real one does, and sends nothing."""
+class SimulatedTeam(Team):
+    """The lead of a team whose other members do not exist. It divides work as a real one does, and sends nothing."""
 
     def __init__(self, size: int) -> None:
         super().__init__()
@@ -51,7 +52,7 @@ class StandIn(Team):
 
 def shares(length: int, ranks: int) -> Array:
     """The length of each rank's share."""
-    team = StandIn(ranks)
+    team = SimulatedTeam(ranks)
     return np.diff([0, *(team.share(length, rank).stop for rank in range(ranks))])
 
 

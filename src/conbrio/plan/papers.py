@@ -1,34 +1,39 @@
-"""The papers' models of their own speed-ups. Their formulas were lost in scanning, and are restored from the prose.
+"""Published models of speed-up. Their formulas were lost in scanning, and are restored from the prose.
 
 Times are counted in multiply-adds, and `delta` is the time to send one number.
 """
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Literal, get_args
 
 from conbrio.core.errors import InputError
+from conbrio.core.naming import setting
 from conbrio.core.settings import choice, flag, real, whole
 
-TOPOLOGIES = "one-port", "ring", "mesh", "hypercube", "complete"
+type Topology = Literal["one-port", "ring", "mesh", "hypercube", "complete"]
+type Rule = Literal["steepest", "quickprop", "rprop"]
+
+TOPOLOGIES: tuple[Topology, ...] = get_args(Topology.__value__)
 UPDATES = {"steepest": (3, 2), "quickprop": (3, 2), "rprop": (3, 1)}  # multiplications and additions for a weight
 RING_RATE = 5e6  # the values that MUSIC's ring shifts in a second
-# A MUSIC processor's multiply-adds in a second. The paper gives none: this is what its 504 MCPS come to on 900-600-30.
+# A MUSIC processor's multiply-adds in a second. Müller et al. give none: their 504 MCPS imply it on 900-600-30.
 MUSIC_RATE = 1e7
 MOST_LAYERS, MOST_UNITS, HUGE = 102, 10**7, 10**15
 
 
-def broadcast_steps(processors: int, topology: str = "ring") -> int:
+def broadcast_steps(processors: int, topology: Topology = "ring") -> int:
     """The steps of an all-to-all broadcast (Nang, Oh, Yoon and Maeng, Table 1).
 
     A processor uses all its links at once. With "one-port" it uses one at a time, and the topology makes no difference.
     """
     others = whole("processors", processors) - 1
     ports = {"one-port": 1, "ring": 2, "mesh": 4, "hypercube": others.bit_length(), "complete": others}
-    return _share(others, max(1, ports[choice("topology", topology, TOPOLOGIES)]))
+    return _share(others, max(1, ports[choice(setting("topology"), topology, TOPOLOGIES)]))
 
 
 def boltzmann_speedup(
-    processors: int, neurons: int, topology: str = "ring", delta: float = 8, theta: float = 40, beta: float = 1.1
+    processors: int, neurons: int, topology: Topology = "ring", delta: float = 8, theta: float = 40, beta: float = 1.1
 ) -> float:
     """Nang's speed-up of convergence, for `neurons` in three equal groups. The defaults are the paper's.
 
@@ -38,7 +43,7 @@ def boltzmann_speedup(
     none, so S(1) is 1. Processors beyond the number of neurons are idle.
     """
     processors = _with_neurons(processors, neurons)
-    trial, exchange = _trial(neurons, theta), real("delta", delta) * broadcast_steps(processors, topology)
+    trial, exchange = _trial(neurons, theta), real(setting("delta"), delta) * broadcast_steps(processors, topology)
     return processors / _penalty("beta", beta, processors) * trial / (trial + exchange)
 
 
@@ -47,7 +52,7 @@ def boltzmann_learning_speedup(
     neurons: int,
     examples: int,
     trials: int,
-    topology: str = "ring",
+    topology: Topology = "ring",
     delta: float = 8,
     theta: float = 40,
     beta: float = 1.1,
@@ -61,14 +66,16 @@ def boltzmann_learning_speedup(
     `lambda_` times the learning cycles.
     """
     processors = _with_neurons(processors, neurons)
-    anneals = 4 * whole("examples", examples) * whole("trials", trials, most=HUGE) * _trial(neurons, theta)
+    anneals = (
+        4 * whole(setting("examples"), examples) * whole(setting("trials"), trials, most=HUGE) * _trial(neurons, theta)
+    )
     annealing = boltzmann_speedup(processors, neurons, topology, delta, theta, beta)
     weights, incident = neurons**2 / 3, 1 - (1 - 1 / processors) ** 2
     return (anneals + weights) / (anneals / annealing + weights * incident) / _penalty("lambda", lambda_, processors)
 
 
 def kryuchin_efficiency(
-    processors: int, weights: int, patterns: int, rule: str = "rprop", sigma: float = 1, delta: float = 8
+    processors: int, weights: int, patterns: int, rule: Rule = "rprop", sigma: float = 1, delta: float = 8
 ) -> float:
     """Kryuchin's efficiency of a batch rule with the weights divided: the serial count over p times the longest path.
 
@@ -77,11 +84,15 @@ def kryuchin_efficiency(
     is a finite difference: one more error, two additions and a division.
     """
     multiplications, additions = UPDATES[choice("rule", rule, list(UPDATES))]
-    processors, weights, sigma = whole("processors", processors), whole("weights", weights), real("sigma", sigma)
-    error = whole("patterns", patterns) * weights * (1 + sigma)
+    processors, weights, sigma = (
+        whole("processors", processors),
+        whole("weights", weights),
+        real(setting("sigma"), sigma),
+    )
+    error = whole(setting("patterns"), patterns) * weights * (1 + sigma)
     weight = error + 1 + 2 * sigma + multiplications + additions * sigma
     sent = (processors - 1) * weights + (weights - weights // processors)
-    longest = real("delta", delta) * sent + _share(weights, processors) * weight + error
+    longest = real(setting("delta"), delta) * sent + _share(weights, processors) * weight + error
     return (weights * weight + error) / (processors * longest)
 
 
@@ -111,7 +122,7 @@ def music_mcups(
 
 def music_speedup(processors: int, layers: Sequence[int], delta: float = MUSIC_RATE / RING_RATE) -> float:
     """The speed-up of neuron-parallel back-propagation on MUSIC, over one processor with one copy of the weights."""
-    ring_rate = MUSIC_RATE / real("delta", delta, MUSIC_RATE, 1e-9)
+    ring_rate = MUSIC_RATE / real(setting("delta"), delta, MUSIC_RATE, 1e-9)
     sizes = checked_layers(layers)
     weights = sum(inputs * units for inputs, units in pairwise(sizes))
     alone = MUSIC_RATE * weights / (3 * weights - sizes[0] * sizes[1]) / 1e6
@@ -128,9 +139,9 @@ def belief_speedup(
     """
     weights = whole("visible", visible) * whole("hidden", hidden)
     levels = (whole("processors", processors) - 1).bit_length()
-    pattern = (3 + 2 * whole("gibbs_steps", gibbs_steps)) * weights
-    exchange = 2 * levels * real("delta", delta) * weights
-    alone = whole("batch_size", batch_size) * pattern + weights
+    pattern = (3 + 2 * whole(setting("gibbs_steps"), gibbs_steps)) * weights
+    exchange = 2 * levels * real(setting("delta"), delta) * weights
+    alone = whole(setting("batch_size"), batch_size) * pattern + weights
     return alone / (_share(batch_size, processors) * pattern + exchange + weights)
 
 
@@ -139,9 +150,9 @@ def cellular_speedup(
 ) -> float:
     """The speed-up of a cellular net in strips, as on MUSIC: after each step the rims go round the ring."""
     processors, height, width = whole("processors", processors), whole("height", height), whole("width", width)
-    row = width * (2 * whole("radius", radius, 0) + 1) ** 2
+    row = width * (2 * whole(setting("radius"), radius, 0) + 1) ** 2
     rims = min(height, 2 * radius * (processors - 1)) * width
-    return height * row / (_share(height, processors) * row + real("delta", delta) * rims)
+    return height * row / (_share(height, processors) * row + real(setting("delta"), delta) * rims)
 
 
 def checked_layers(layers: Sequence[int]) -> tuple[int, ...]:
@@ -161,10 +172,10 @@ def _with_neurons(processors: int, neurons: int) -> int:
 
 
 def _trial(neurons: int, theta: float) -> float:
-    return 2 * neurons / 3 + real("theta", theta)
+    return 2 * neurons / 3 + real(setting("theta"), theta)
 
 
 def _penalty(name: str, factor: float, processors: int) -> float:
     """What simultaneous trials cost. A measured factor can come out a little below 1."""
-    factor = real(name, factor, least=0.1)
+    factor = real(setting(name), factor, least=0.1)
     return factor if processors > 1 else 1

@@ -9,8 +9,9 @@ import numpy as np
 import conbrio
 from conbrio.basic.context import Context
 from conbrio.basic.library.layers import place
-from conbrio.basic.table import builtin, settings_of
+from conbrio.basic.table import builtin, options_of
 from conbrio.basic.values import path_of
+from conbrio.cellular.options import CellularOptions, TemplateOptions
 from conbrio.core import settings
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Floats, check_fits
@@ -92,18 +93,16 @@ def black_pixels(image: Image) -> int:
     return int(np.count_nonzero(image.cells > 0))
 
 
-@builtin(options=lambda: settings_of(conbrio.cellular.Template, ("A", "B", "z", "description")))
+@builtin(options=lambda: options_of(TemplateOptions, ("A", "B", "z", "description")))
 def new_template(a: Any = 0, b: Any = 0, z: float = 0, **options: Any) -> Template:
     """A template of your own. The feedback a and the control b are each one number, or a square listed row by row.
 
     For example: b = (-1, -1, -1, -1, 8, -1, -1, -1, -1).
     """
-    from conbrio.cellular.template import Template
-
-    return Template(_square(a), _square(b), z, **options)
+    return conbrio.cellular.Template(_square(a), _square(b), z, **options)
 
 
-@builtin(options=lambda: settings_of(conbrio.cellular.run, ("frames",)))
+@builtin(options=lambda: options_of(CellularOptions, ("frames",)))
 def run_template(context: Context, image: Image, template: str | Template, **options: Any) -> Image:
     """Run a cellular net, as `conbrio cellular` does. A string is the name of a template, or of its .toml file."""
     from conbrio.formats.template_file import read_templates

@@ -14,13 +14,14 @@ from conbrio.cellular.running import run
 from conbrio.cellular.template import Template
 from conbrio.core import settings
 from conbrio.core.memory import Array, Floats, fingerprint
+from conbrio.core.naming import setting
 from conbrio.core.phrases import counted, dimensions
 from conbrio.plan import network
 from conbrio.plan.schemes.scheme import Probe, Scheme, Stage, Timings, between, check_counts, rungs
 
 LADDER = [4**power for power in range(5, 12)]  # the cells of square images
 MOST_SIDE, MOST_RADIUS = 10**6, 10
-MEETINGS = 16  # the collectives with which ranks compare their settings and lay out their blocks
+SETUP_COLLECTIVES = 16  # the collectives with which ranks compare their settings and lay out their blocks
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,9 @@ class CellularStrips(Scheme):
 
     def __post_init__(self) -> None:
         check_counts(self, "steps")
-        for name, most in ("height", MOST_SIDE), ("width", MOST_SIDE), ("radius", MOST_RADIUS):
-            settings.whole(name, getattr(self, name), most=most)
+        settings.whole("height", self.height, most=MOST_SIDE)
+        settings.whole("width", self.width, most=MOST_SIDE)
+        settings.whole(setting("radius"), self.radius, most=MOST_RADIUS)
         settings.flag("gather", self.gather)
 
     @property
@@ -72,10 +74,10 @@ class CellularStrips(Scheme):
         return strip + timings["checking"](whole) + self.gather * timings["gathering"](whole)
 
     def exchanges(self, ranks: int) -> Iterator[tuple[int, network.Exchange]]:
-        """After each pass of several steps the rims go to the neighbours, and to all, the news of which cells moved."""
+        """After each pass of several steps the rims go to the neighbours, and to all, which cells moved."""
         strips, passes = network.shares(self.height, ranks), -(-self.steps // self._pass_steps)
         tiles = {rows: self._count_tiles(rows) for rows in set(strips.tolist())}
-        yield MEETINGS, network.summed(0, ranks)
+        yield SETUP_COLLECTIVES, network.summed(0, ranks)
         yield passes, self._rims(strips)
         yield passes, network.posted_to_all(np.array([tiles[rows] for rows in strips]) * MOVE_COLUMNS * 8)
         yield self.gather, network.gathered_shares(strips * self.width * 4)

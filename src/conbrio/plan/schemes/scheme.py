@@ -10,8 +10,9 @@ import numpy as np
 
 from conbrio.core import settings
 from conbrio.core.memory import Array
+from conbrio.core.naming import setting
 from conbrio.parallel.team import Team
-from conbrio.plan.network import Exchange, StandIn
+from conbrio.plan.network import Exchange, SimulatedTeam
 
 FEW, MANY = 32, 512  # a rank's patterns, in the two probes of a step that takes a batch
 MOST_PROCESSORS = 1 << 16
@@ -51,7 +52,7 @@ class Stage(NamedTuple):
     @property
     def team(self) -> Team:
         """One that takes the path through the code that such a rank takes."""
-        return StandIn(2) if self.job else Team()
+        return SimulatedTeam(2) if self.job else Team()
 
 
 class Scheme(ABC):
@@ -85,7 +86,7 @@ class Scheme(ABC):
 
 
 def rungs(ladder: Sequence[int], least: float, most: float) -> Sequence[int]:
-    """The part of a ladder of sizes that spans `least` to `most`."""
+    """The part of a rising series of sizes that spans `least` to `most`."""
     return ladder[max(0, bisect_right(ladder, least) - 1) : bisect_left(ladder, most) + 1]
 
 
@@ -102,4 +103,4 @@ def batch_seconds(timings: Timings, weights: float, patterns: float) -> float:
 
 def check_counts(scheme: Scheme, *names: str) -> None:
     for name in names:
-        settings.whole(name, getattr(scheme, name))
+        settings.whole(setting(name), getattr(scheme, name))

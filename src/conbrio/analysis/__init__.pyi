@@ -1,0 +1,17 @@
+from .comparison import Comparison as Comparison
+from .comparison import compare as compare
+from .noise import NoiseCurves as NoiseCurves
+from .noise import accuracy_under_noise as accuracy_under_noise
+from .noise import add_noise as add_noise
+from .numerosity import Study as Study
+from .numerosity import numerosity_study as numerosity_study
+from .selectivity import Selectivity as Selectivity
+from .selectivity import regress_units as regress_units
+from .stimuli import Stimuli as Stimuli
+from .stimuli import make_stimuli as make_stimuli
+from .stimuli import read_stimuli as read_stimuli
+from .stimuli import write_stimuli as write_stimuli
+from .tuning import Tuning as Tuning
+from .tuning import tuning_curves as tuning_curves
+from .weber import WeberFit as WeberFit
+from .weber import fit_weber as fit_weber
