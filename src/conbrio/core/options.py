@@ -190,14 +190,15 @@ def takes[**P, Kind: Options](kind: Callable[P, Kind]) -> _Decorator[P, Kind]:
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         own, theirs = (inspect.signature(each, annotation_format=Format.FORWARDREF) for each in (function, kind))
-        leading = list(own.parameters.values())[:-1]
-        signature = own.replace(parameters=[*leading, *theirs.parameters.values()])
+        *leading, last = own.parameters
+        signature = own.replace(parameters=[*map(own.parameters.__getitem__, leading), *theirs.parameters.values()])
 
         @wraps(function)
         def called(*arguments: Any, **options: Any) -> Any:
             refuse_unknown(function.__name__, options, signature.parameters)
-            given = signature.bind(*arguments, **options).arguments
-            return function(*(given.pop(parameter.name) for parameter in leading), kind(**given)._checked())  # type: ignore[call-arg]
+            named = {name: options.pop(name) for name in leading if name in options}
+            named[last] = kind(*arguments[len(leading) :], **options)._checked()
+            return function(*arguments[: len(leading)], **named)
 
         vars(called)["__signature__"], called.__doc__ = signature, _documented(function.__doc__ or "", kind)
         return called
