@@ -26,16 +26,33 @@ STREAM = 101  # apart from those of a net that is given the same seed
 
 
 class NoiseCurves(NamedTuple):
+    """What `accuracy_under_noise` returns.
+
+    Attributes
+    ----------
+    kind, levels : of the noise.
+    accuracy : at each level, by layer; 0 is the input.
+    """
+
     kind: str
     levels: Array
-    accuracy: dict[int, Array]  # at each level, by layer; 0 is the input
+    accuracy: dict[int, Array]
 
 
 def add_noise(X: Any, level: float, kind: Kind = "gaussian", *, random_state: random.Seed = None) -> Floats:
-    """A noisy copy of rows within 0..1. A seed makes the same draws at every level, so levels differ only in strength.
+    """A noisy copy of `X`.
 
-    "gaussian" adds noise of sd `level`, and clips to 0..1. "salt-and-pepper" sets that share of the values to 0 or 1,
-    by a coin's toss. "erase" sets it to 0.
+    Parameters
+    ----------
+    X : rows within 0..1.
+    level, kind : "gaussian" adds noise of sd `level`, and clips to 0..1. "salt-and-pepper" sets that share of the
+        values to 0 or 1 at random. "erase" sets it to 0.
+    random_state : the seed. It makes the same draws at every level, so levels differ only in strength.
+
+    Examples
+    --------
+    >>> round(float(cb.analysis.add_noise(np.ones((100, 100)), 0.3, "erase", random_state=0).mean()), 1)
+    0.7
     """
     level, generator = _checked_level(level, kind), random.generator(random.settle_seed(random_state), STREAM)
 
@@ -59,11 +76,22 @@ def accuracy_under_noise(
     layers: Sequence[int] | None = None,
     random_state: random.Seed = 0,
 ) -> NoiseCurves:
-    """Fit a linear readout from each layer on clean data, and test it at each level of `add_noise`.
+    """Fit a linear readout from each layer on clean data, and test it at each level of noise.
 
-    `train` and `test` are pairs of rows and labels. The noise is added after the model's scaling, and is
-    measured against the inputs' range. `layers` are by default the input, 0, and every hidden one.
-    All of them see the same noisy rows.
+    Parameters
+    ----------
+    model : a trained RBM or belief net, alone or in a pipeline.
+    train, test : each a pair of rows and labels.
+    levels, kind : as for `add_noise`. The noise comes after the model's scaling, and is relative to the inputs' range.
+    layers : by default the input, 0, and every hidden one. All of them see the same noisy rows.
+    random_state : the seed.
+
+    Examples
+    --------
+    >>> data = np.eye(4), [0, 1, 2, 3]
+    >>> curves = cb.analysis.accuracy_under_noise(cb.RBM(8, random_state=0).fit(data[0]), data, data, [0, 1], "erase")
+    >>> curves.accuracy[0]
+    array([1.  , 0.25])
     """
     parts, seed = Parts.of(model), random.settle_seed(random_state)
     strengths = [_checked_level(level, kind) for level in checked_values("levels", levels).tolist()]

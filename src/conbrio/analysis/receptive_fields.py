@@ -1,4 +1,4 @@
-"""What each hidden unit looks for in the input."""
+"""Receptive fields: each hidden unit's weights, projected back to the input."""
 
 from functools import reduce
 from typing import Any
@@ -11,7 +11,18 @@ from conbrio.workflows.models import Parts
 
 
 def receptive_fields(model: Any, layer: int = 1) -> Floats:
-    """One row for each unit of a hidden layer, counted from 1: the product of the weight matrices below it."""
+    """Each hidden unit's weights on the input, one a row: the product of the weight matrices below it.
+
+    Parameters
+    ----------
+    model : a trained RBM or belief net, alone or in a pipeline.
+    layer : the hidden layer, counted from 1.
+
+    Examples
+    --------
+    >>> cb.receptive_fields(cb.DBN((5, 3), epochs=1, random_state=0).fit(np.eye(8)), layer=2).shape
+    (3, 8)
+    """
     rbms = Parts.of(model).net.layers_
     below = rbms[: settings.whole("layer", layer, most=len(rbms))]
     return np.array(reduce(lambda fields, weights: weights @ fields, (rbm.components_ for rbm in below)))

@@ -17,10 +17,21 @@ LEAST_R_SQUARED, MOST_OTHER = 0.1, 0.1
 
 @dataclass(frozen=True, eq=False)
 class Selectivity:
-    """Each array has an entry for each unit. A unit that never changes has zeros."""
+    """What `regress_units` returns. A unit that never changes has zeros.
+
+    Attributes
+    ----------
+    r_squared : the share of each unit's variance that the properties explain.
+    coefficients : each unit's, by property.
+
+    Examples
+    --------
+    >>> cb.analysis.Selectivity(np.array([0.0, 0.8]), {"area": np.array([0.0, 0.9])}).detectors("area")
+    array([1])
+    """
 
     r_squared: Array
-    coefficients: dict[str, Array]  # by property
+    coefficients: dict[str, Array]
 
     def detectors(self, of: str, *, least_r_squared: float = LEAST_R_SQUARED, most_other: float = MOST_OTHER) -> Array:
         """The units that follow one property and have a small coefficient for every other, the best explained first."""
@@ -33,9 +44,22 @@ class Selectivity:
 
 
 def regress_units(activities: Any, properties: Mapping[str, Any], *, log: bool = True) -> Selectivity:
-    """Regress each column of `activities` on the named `properties` together or, with `log`, on their logarithms.
+    """Regress each unit's activity on all the properties together.
 
     Both sides are standardised, so a coefficient does not depend on how widely its unit's activity ranges.
+
+    Parameters
+    ----------
+    activities : a row for each stimulus, and a column for each unit.
+    properties : by name, each with a value for each stimulus.
+    log : regress on their logarithms.
+
+    Examples
+    --------
+    >>> count, area = np.random.default_rng(0).uniform(1, 32, (2, 100))
+    >>> units = cb.analysis.regress_units(np.log([area, count]).T, {"numerosity": count, "area": area})
+    >>> units.detectors("numerosity")
+    array([1])
     """
     table = checked_activities(activities)
     design = design_of(properties, len(table), log)

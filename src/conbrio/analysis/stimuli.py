@@ -35,10 +35,21 @@ def read_stimuli(
     variable: str | None = None,
     shape: tuple[int, ...] | None = None,
 ) -> Stimuli:
-    """Read images as `read_data` does, with their numerosities as the labels. `shape` is for rows that lack one.
+    """Read images for the numerosity study.
 
     An image's area is the sum of its pixels' distances from the ground, which is the usual value of the first pixel.
     Images of two values, or two colours, need no labels: their separate objects are counted.
+
+    Parameters
+    ----------
+    path, labels, target, variable : as for `read_data`. The labels are the numerosities.
+    shape : the height and width, for rows that have none.
+
+    Examples
+    --------
+    >>> np.save("dots.npy", [[0, 1, 0, 1, 0, 0, 0, 0]])
+    >>> cb.analysis.read_stimuli("dots.npy", shape=(2, 4)).numerosity
+    array([2])
     """
     return stimuli_of(read_data(path, labels, target=target, variable=variable), path, shape)
 
@@ -75,7 +86,19 @@ def split(stimuli: Stimuli, seed: int) -> tuple[Stimuli, Stimuli]:
 
 
 def write_stimuli(stimuli: Stimuli, path: PathLike) -> None:
-    """Write a .mat file in Stoianov and Zorzi's layout: `data_images`, and `data_labels` of numerosity and area."""
+    """Write a .mat file in Stoianov and Zorzi's layout: `data_images`, and `data_labels` of numerosity and area.
+
+    Parameters
+    ----------
+    stimuli : the images.
+    path : a name that ends in .mat.
+
+    Examples
+    --------
+    >>> cb.analysis.write_stimuli(cb.analysis.make_stimuli(1, random_state=0), "dots.mat")
+    >>> len(cb.analysis.read_stimuli("dots.mat"))
+    256
+    """
     if Path(path).suffix.lower() != ".mat":
         raise InputError(f"Stimuli are written for MATLAB, so end the name {path} in .mat.")
     rows = np.asarray(stimuli.X)

@@ -10,16 +10,33 @@ from conbrio.core.memory import Array
 
 
 class Tuning(NamedTuple):
-    levels: Array  # of the property, rising
-    stimuli: Array  # how many there are at each level
-    mean: Array  # (levels, units)
-    sd: Array  # likewise
+    """What `tuning_curves` returns.
+
+    Attributes
+    ----------
+    levels, stimuli : the property's levels, rising, and the number of stimuli at each.
+    mean, sd : of the activities, as (levels, units).
+    """
+
+    levels: Array
+    stimuli: Array
+    mean: Array
+    sd: Array
 
 
 def tuning_curves(activities: Any, values: Any, *, most_levels: int = 100) -> Tuning:
-    """Each unit's mean activity at each of the `values`, and its spread there.
+    """Each unit's mean activity, and its sd, at each value of a property.
 
-    More than `most_levels` different values are put into that many groups of like size, each known by its mean.
+    Parameters
+    ----------
+    activities : a row for each stimulus, and a column for each unit.
+    values : the property, for each stimulus.
+    most_levels : more values than this are put into so many groups of like size, each known by its mean.
+
+    Examples
+    --------
+    >>> cb.analysis.tuning_curves([[0.1], [0.3], [0.9]], [1, 1, 2]).mean.ravel()
+    array([0.2, 0.9])
     """
     table = checked_activities(activities)
     values = checked_values("The property", values, len(table))

@@ -16,10 +16,16 @@ from conbrio.core.memory import Array
 
 
 class WeberFit(NamedTuple):
-    """`fraction` is 0 if no answer was wrong, and infinite if the answers are no better than guesses."""
+    """What `fit_weber` returns.
+
+    Attributes
+    ----------
+    fraction : w. It is 0 if no answer was wrong, and infinite if the answers are no better than guesses.
+    standard_error : from the sampling of the trials alone; NaN at those two ends.
+    """
 
     fraction: float
-    standard_error: float  # from the sampling of the trials alone; NaN at those two ends
+    standard_error: float
 
     def predict(self, ratios: Any) -> Array:
         """The probability of the answer "larger" at each ratio."""
@@ -30,10 +36,18 @@ class WeberFit(NamedTuple):
 
 
 def fit_weber(ratios: Any, larger: Any, trials: Any = None) -> WeberFit:
-    """The w of greatest likelihood, from each trial's ratio to its reference and whether the answer was "larger".
+    """The Weber fraction of greatest likelihood.
 
-    A row may sum up several trials: `larger` is then the share of such answers, and `trials` their number. Where that
-    is not given, the rows count alike and there is no standard error.
+    Parameters
+    ----------
+    ratios : each trial's value over its reference.
+    larger : whether the answer was "larger" or, for a row that sums up several trials, the share of such answers.
+    trials : the number behind each share. Without it, shares count alike and give no standard error.
+
+    Examples
+    --------
+    >>> round(cb.analysis.fit_weber([0.5, 2], larger=[0.16, 0.84], trials=[100, 100]).fraction, 2)
+    0.49
     """
     distances = np.log(checked_values("ratios", ratios, positive=True))
     shares = checked_values("larger", larger, len(distances))

@@ -39,7 +39,19 @@ class Block:
 
 
 def compile_source(source: str, file: str = "") -> Program:
-    """Compile a program to b-code. Messages call it `file`."""
+    """Compile a program to b-code.
+
+    Parameters
+    ----------
+    source : its text.
+    file : what messages call it.
+
+    Examples
+    --------
+    >>> cb.basic.run(cb.basic.compile_source('PRINT "hello"', "hello.bas"))
+    hello
+    {}
+    """
     return compile_lines(syntax.lines_of(source, file))
 
 

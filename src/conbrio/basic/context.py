@@ -27,12 +27,19 @@ STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
 
 
 class Context:
-    """Attributes
+    """The run, as a built-in sees it.
+
+    Parameters
     ----------
     team : the ranks that run the program. Each calls every built-in, with the same arguments.
-    threads : the most that one of them should use, or None for all its cores.
+    seed : that of the attribute `random`, the stream behind RND, which is the same on every rank.
+    threads : the most that one rank should use, or None for all its cores.
     verbose : whether to show progress.
-    random : the stream behind RND, which is the same on every rank.
+
+    Examples
+    --------
+    >>> cb.basic.Context(seed=1).new_seed() == cb.basic.Context(seed=1).new_seed()
+    True
     """
 
     def __init__(

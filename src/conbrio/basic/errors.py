@@ -37,7 +37,21 @@ class Line(NamedTuple):
 
 
 class BasicError(InputError):
-    """A program cannot be compiled, or has failed. `line` says where, and `cause` why."""
+    """A program cannot be compiled, or has failed.
+
+    Parameters
+    ----------
+    line, column : where.
+    cause : why.
+
+    Examples
+    --------
+    >>> try:
+    ...     cb.basic.run("10 x = 1 / 0")
+    ... except cb.basic.BasicError as error:
+    ...     print(error.line.number)
+    10
+    """
 
     def __init__(self, line: Line, cause: str, column: int | None = None) -> None:
         super().__init__(line, cause, column)

@@ -20,9 +20,20 @@ def run(
     team: Team | None = None,
     verbose: bool = False,
 ) -> dict[str, Any]:
-    """Run a program, and return its variables. A string is its text, and a `Path` its file.
+    """Run a program, and return its variables.
 
-    As in the paper, the lead compiles it, and every member of `team` runs the b-code.
+    Parameters
+    ----------
+    program : a string is its text, and a `Path` its file; or what `compile_source` gave.
+    random_state : the seed of RND and of every built-in that draws.
+    threads : the most to use. By default, every core.
+    team : the ranks. As on MUSIC, the lead compiles the program, and every member runs the b-code.
+    verbose : show progress.
+
+    Examples
+    --------
+    >>> cb.basic.run("x = 6 * 7")["x"]
+    42.0
     """
     context = Context(team, random_state, threads, verbose)
     machine, code = Machine(context), context.on_lead(lambda: compiled(program))

@@ -118,8 +118,21 @@ def builtin[F: Callable[..., Any]](
     """Let Neuro-Basic programs call a function. HELP shows its docstring.
 
     Its annotations say what it takes and gives: `float`, `int`, `bool`, `str`, or any class, whose objects a program
-    holds as handles. A name gets a $ if the result is a string. A first parameter of the class `Context` is given the
-    running program's. `options` finds the options that a `**` parameter takes.
+    holds as handles. A first parameter of the class `Context` is given the running program's.
+
+    Parameters
+    ----------
+    function : the one that is decorated.
+    name : in place of the function's own. It gets a $ if the result is a string.
+    options : finds the options that a `**` parameter takes.
+
+    Examples
+    --------
+    >>> @cb.basic.builtin
+    ... def doubled(x: float) -> float:
+    ...     return 2 * x
+    >>> cb.basic.run("y = doubled(21)")["y"]
+    42.0
     """
 
     def register(function: F) -> F:

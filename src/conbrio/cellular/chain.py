@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from conbrio.cellular.library import named
@@ -26,13 +27,19 @@ def choose(templates: Templates, has_second: bool, **changes: Any) -> list[Templ
     if not listed or not all(isinstance(each, str | Template) for each in listed):
         raise InputError("The template must be a name, a Template(A, B, z), or a list of these.")
     changes = {name: value for name, value in changes.items() if value is not None}
-    chain = [(each if isinstance(each, Template) else named(each)).replace(**changes) for each in listed]
+    chain = [_replaced(each, **changes) for each in listed]
     needy = [template.name for template in chain if template.needs_second]
     if needy and not has_second:
         raise InputError(f"The template {needy[0]!r} works on two images. Give the other one as {setting('second')}.")
     if has_second and not needy:
         raise InputError(f"No template here uses a second image. Leave it out, or give {setting('start', 'second')}.")
     return chain
+
+
+@lru_cache(64, typed=True)
+def _replaced(template: str | Template, **changes: Any) -> Template:
+    """Kept, since checking a template takes a good part of a small run."""
+    return (template if isinstance(template, Template) else named(template)).replace(**changes)
 
 
 def schedule(template: Template, steps: int | None, time: float | None, max_steps: int | None) -> Stage:

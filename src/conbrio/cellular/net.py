@@ -110,7 +110,7 @@ class Net:
     @property
     def is_still(self) -> bool:
         """Whether the last step changed no bit, so that no later one will."""
-        return not self._moves.wanted.any()
+        return not np.count_nonzero(self._moves.wanted)
 
     @property
     def is_slow(self) -> bool:
@@ -155,7 +155,7 @@ class Net:
     def finish(self, gather: bool = True) -> tuple[Floats, Floats]:
         """The state and the output, of the image or of this rank's strip. The net is of no more use afterwards."""
         if not gather or self._team.size == 1:
-            return self._now.produced, np.clip(self._now.produced, -1, 1, out=self._before.produced)
+            return self._now.produced, self._now.produced.clip(-1, 1, out=self._before.produced)
         del self._drive, self._before  # which makes room
         state = self.state()
         del self._now

@@ -13,16 +13,17 @@ if TYPE_CHECKING:
 LARGEST = 10**6  # of a weight, a bias or a state. No sum of them overflows
 MOST_STEPS = 10**12
 
+type Numbers = ArrayLike  # an alias, so that `inspect.signature` need not find NumPy
 type Boundary = float | Literal["zero-flux", "periodic"]
 type Start = Literal["image", "second"]
 
 
 @dataclass(frozen=True, eq=False)
 class TemplateOptions(Options):
-    A: ArrayLike = option(
+    A: Numbers = option(
         0, "The feedback weights, in rows, with odd sides. A number is the centre alone; a flat list, the middle row."
     )
-    B: ArrayLike = option(0, "The control weights, in the same form.")
+    B: Numbers = option(0, "The control weights, in the same form.")
     z: float = option(0.0, "The bias.", least=-LARGEST, most=LARGEST)
     _: KW_ONLY
     start: float | Start = option(0.0, "Every cell's first state, or an image's name.", least=-LARGEST, most=LARGEST)
@@ -40,11 +41,9 @@ class TemplateOptions(Options):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class CellularOptions(Options):
-    second: ArrayLike | None = option(None, 'The second image, for templates such as "and".')
-    start: ArrayLike | Start | None = option(
-        None, 'The first state: a number, an array, "image" or "second". By default, as the template says.'
-    )
-    bias: ArrayLike = option(0, "Added to z: a number, or an array with one for each cell.")
+    second: Numbers | None = option(None, 'The second image, for templates such as "and".')
+    start: Numbers | Start | None = option(None, "In place of the template's own: a number, an array or a name.")
+    bias: Numbers = option(0, "Added to z: a number, or an array with one for each cell.")
     boundary: Boundary | None = option(
         None, "In place of the template's own: a number from -1 to 1, or a rule.", least=-1, most=1
     )

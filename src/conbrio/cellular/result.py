@@ -12,7 +12,12 @@ type Ending = Literal["settled", "time", "limit"]
 
 
 class Frame(NamedTuple):
-    """The `output` after `step` steps. That of a large image is shrunk."""
+    """A moment of a transient.
+
+    Attributes
+    ----------
+    step, output : when, and y then. That of a large image is shrunk.
+    """
 
     step: int
     output: Floats

@@ -60,7 +60,7 @@ def _weights(name: str, given: ArrayLike) -> Array:
         weights = np.array(given, ndmin=2)
     except ValueError:
         raise InputError(f"The rows of {name} differ in length. Give every row the same number of weights.") from None
-    if weights.dtype.kind not in "biuf" or not (np.abs(weights) <= LARGEST).all():
+    if weights.dtype.kind not in "biuf" or np.count_nonzero(np.abs(weights) <= LARGEST) < weights.size:
         raise InputError(f"The weights of {name} must be numbers from {-LARGEST:,.0f} to {LARGEST:,.0f}.")
     if weights.ndim > 2 or not all(side % 2 for side in weights.shape):
         raise InputError(
@@ -70,7 +70,7 @@ def _weights(name: str, given: ArrayLike) -> Array:
     (rows, columns), side = weights.shape, max(weights.shape)
     if side > MOST_SIDE:
         raise InputError(f"{name} is {dimensions(weights.shape)}. The largest template is {MOST_SIDE} x {MOST_SIDE}.")
-    if np.ndim(given) == 1 and side in (9, 25, 49):
+    if side in (9, 25, 49) and np.ndim(given) == 1:
         raise InputError(
             f"{name} is a flat list of {side} weights, which could be one row or a square. "
             "Put each row in brackets of its own: [[...], [...], [...]]."

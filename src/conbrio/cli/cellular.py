@@ -72,7 +72,8 @@ def cellular(
     warnings.setLevel(logging.ERROR)  # the command says these itself, with the file's name
     try:
         if pairs:
-            process = partial(run, **given | {"verbose": False})
+            given["verbose"] = False  # the progress shown is the folder's
+            process = partial(run, **given)
             _check_settings(process)
             _on_folder(pairs, process, given["threads"], team, json, quiet)
         else:

@@ -17,7 +17,22 @@ FILES = {
 
 
 def fetch_mnist(folder: PathLike | None = None, *, mirror: str | None = None) -> dict[str, Path]:
-    """Download whichever of the four IDX files `folder` lacks, and return the paths of all four."""
+    """Download whichever of the four IDX files `folder` lacks, and return the paths of all four.
+
+    Parameters
+    ----------
+    folder : by default, the current one. No file in it is replaced.
+    mirror : the address to download from, in place of the usual ones.
+
+    Examples
+    --------
+    >>> cb.fetch_mnist("mnist")["train_images"].name  # doctest: +SKIP
+    'train-images-idx3-ubyte.gz'
+    >>> np.zeros(4).tofile("train-images-idx3-ubyte.gz")
+    >>> cb.fetch_mnist()  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    conbrio.core.errors.InputError: train-images-idx3-ubyte.gz exists and differs from the published file...
+    """
     import pooch
 
     home = Path(folder or ".").expanduser()

@@ -25,7 +25,20 @@ STREAM = 100  # apart from those of a net that is given the same seed
 
 @dataclass(frozen=True, eq=False)
 class Stimuli:
-    """Images, one a row, each with its number of objects and their total area."""
+    """Images of objects, which can be indexed by rows.
+
+    Parameters
+    ----------
+    X : the images, one a row.
+    numerosity, area : each one's number of objects, and their total area.
+    image : how to draw a row.
+
+    Examples
+    --------
+    >>> stimuli = cb.analysis.Stimuli(np.tri(3), np.array([1, 1, 1]), np.array([1, 2, 3]))
+    >>> len(stimuli[stimuli.area > 1])
+    2
+    """
 
     X: Array = field(repr=False)
     numerosity: Array = field(repr=False)
@@ -49,10 +62,23 @@ def make_stimuli(
     random_state: random.Seed = None,
     threads: int | None = None,
 ) -> Stimuli:
-    """`copies` images for each pair of a numerosity and a total area in pixels. Objects are 1, on a ground of 0.
+    """Draw images of separate rectangles, which are 1 on a ground of 0.
 
     No two objects touch, even at a corner. Sides are whole pixels, so an image's `area`, which is counted, lies near
     the one that was asked for. The rows run through every pair before the next copy, and more copies only add rows.
+
+    Parameters
+    ----------
+    copies : the images for each pair of a numerosity and an area.
+    numerosities, areas : the numbers of objects, and their total areas in pixels.
+    shape : the height and width.
+    random_state : the seed, which fixes the images with any number of threads.
+    threads : the most to use. By default, every core.
+
+    Examples
+    --------
+    >>> cb.analysis.make_stimuli(2, numerosities=[1, 4], areas=[36], random_state=0).numerosity
+    array([1, 4, 1, 4])
     """
     copies = settings.whole(setting("copies"), copies)
     if np.shape(shape) != (2,):

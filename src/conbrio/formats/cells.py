@@ -30,7 +30,18 @@ FRAME_MILLISECONDS, LAST_FRAME_MILLISECONDS = 80, 1500
 
 
 def read_cells(path: PathLike) -> Array:
-    """A black-and-white image as bool, with True for black; any other as float32. Colour becomes its brightness."""
+    """Read a black-and-white image as bool, with True for black, and any other as float32 from -1 to 1.
+
+    Parameters
+    ----------
+    path : an image file. Colour becomes its brightness.
+
+    Examples
+    --------
+    >>> cb.write_cells("pair.png", [[1, -1]])
+    >>> cb.read_cells("pair.png")
+    array([[ True, False]])
+    """
     return cells_and_bits(path)[0]
 
 
@@ -52,7 +63,20 @@ def check_image_name(path: Path) -> None:
 
 
 def write_cells(path: PathLike, cells: ArrayLike, bits: int = 8) -> None:
-    """Grey takes 8 or 16 `bits` a pixel, and pure black and white takes one, as far as the format allows."""
+    """Write cells as an image file.
+
+    Parameters
+    ----------
+    path : its ending chooses PNG, TIFF, PGM, PBM, BMP or JPEG.
+    cells : True or 1 is black, and False or -1 is white.
+    bits : 8 or 16, for a grey pixel. Pure black and white takes one, as far as the format allows.
+
+    Examples
+    --------
+    >>> cb.write_cells("ramp.png", [[-1, 0.5, 1]], bits=16)
+    >>> cb.read_cells("ramp.png").round(3)
+    array([[-1. ,  0.5,  1. ]], dtype=float32)
+    """
     check_image_name(path := Path(path))
     if bits not in (8, 16):
         raise InputError(f"bits must be 8 or 16, not {bits!r}.")
@@ -66,7 +90,17 @@ def write_cells(path: PathLike, cells: ArrayLike, bits: int = 8) -> None:
 
 
 def write_transient(path: PathLike, frames: Sequence[Frame]) -> None:
-    """An animated GIF, which lingers on the last frame and starts again."""
+    """Write an animated GIF, which pauses on the last frame and starts again.
+
+    Parameters
+    ----------
+    path : the file.
+    frames : those of a run's result.
+
+    Examples
+    --------
+    >>> cb.write_transient("blur.gif", cb.cellular.run(np.eye(8), "diffusion", frames=10).frames)
+    """
     if not frames:
         raise InputError("There are no frames to write. Ask run for some, with frames=60 say.")
     first, *later = (Image.fromarray(_pixels(frame.output, np.uint8)) for frame in frames)

@@ -19,6 +19,19 @@ EXAMPLE = "conbrio cellular --list --template edge prints an example"
 
 
 def read_templates(path: PathLike) -> list[Template]:
+    """Read a template, or a chain of them.
+
+    Parameters
+    ----------
+    path : a TOML file whose keys are the parameters of `Template`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("mine.toml").write_text("A = 2")
+    >>> cb.read_templates("mine.toml")[0].A
+    array([[2.]])
+    """
     path = Path(path)
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
@@ -40,6 +53,19 @@ def read_templates(path: PathLike) -> list[Template]:
 
 
 def write_templates(path: PathLike, templates: Template | Sequence[Template]) -> None:
+    """Write templates, as `read_templates` reads them.
+
+    Parameters
+    ----------
+    path : the TOML file.
+    templates : one, or a chain.
+
+    Examples
+    --------
+    >>> cb.write_templates("open.toml", [cb.cellular.TEMPLATES[name] for name in ("erosion", "dilation")])
+    >>> [template.name for template in cb.read_templates("open.toml")]
+    ['erosion', 'dilation']
+    """
     with whole_file(path) as file:
         file.write(as_toml([templates] if isinstance(templates, Template) else templates).encode())
 

@@ -26,14 +26,26 @@ class Overlap(NamedTuple):
 
 
 class DataBlock:
-    """An array of `shape` that exists only in parts. Every member of `team` creates it, as the paper's Init_comm.
-
-    `produces` and `wants` are slices of its first axis; by default, this member's share and the whole. Rows that
-    several members produce are added up. `wants` may reach past either end, with no counting from the back: with `wrap`
-    those rows come from the other end, and without it they are this member's to fill, with a boundary value say.
+    """An array that exists only in parts. Creating it is MUSIC's Init_comm.
 
     Write `produced`, call `ready`, compute something else, and call `wait`. That fills `wanted`, which holds until
     `produced` is next written: where they can, the two share memory.
+
+    Parameters
+    ----------
+    team : the members, each of which creates the block.
+    shape, dtype : of the whole array.
+    produces, wants : slices of its first axis; by default, this member's share and the whole. Rows that several members
+        produce are added up. `wants` may reach past either end, with no counting from the back.
+    wrap : rows past an end come from the other end. If not, they are this member's to fill, with a boundary value say.
+
+    Examples
+    --------
+    >>> block = cb.DataBlock(cb.Team(), 3, wants=range(-1, 4), wrap=True)
+    >>> block.produced[:] = 1, 2, 3
+    >>> block.ready()
+    >>> block.wait()
+    array([3., 1., 2., 3., 1.], dtype=float32)
     """
 
     produced: Array
@@ -100,7 +112,7 @@ class DataBlock:
         weakref.finalize(self, _free, self._requests)
 
     def ready(self) -> None:
-        """The paper's Data_ready: `produced` is complete. Until `wait`, change none of its rows that anyone wants."""
+        """MUSIC's Data_ready: `produced` is complete. Until `wait`, change none of its rows that anyone wants."""
         if self._moving:
             raise ConbrioError("ready() was called twice. Call wait() between the two.")
         for request in self._requests:
@@ -109,7 +121,7 @@ class DataBlock:
         self._team.bytes_sent += self._bytes
 
     def wait(self) -> Array:
-        """The paper's Wait_data: return `wanted`, once it is complete."""
+        """MUSIC's Wait_data: return `wanted`, once it is complete."""
         if not self._moving:
             raise ConbrioError("wait() was called with nothing under way. Call ready() first.")
         self._team.wait(self._requests, self._partners)

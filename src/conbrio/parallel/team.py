@@ -25,6 +25,10 @@ _yield_core = getattr(os, "sched_yield", lambda: time.sleep(0))
 class Team:
     """`Team()` is this process alone, for which every call is free. `Team.world()` is the whole MPI job.
 
+    Parameters
+    ----------
+    job : the MPI job, which `Team.world()` gives.
+
     Attributes
     ----------
     rank, size : this member's number, from 0, and how many there are.
@@ -32,6 +36,14 @@ class Team:
     rank_on_host : its number among the members on its machine, by which it picks a GPU.
     bytes_sent : the arrays' bytes that this member has handed over, once for each member that needs them.
     seconds_waited : its time in communication, which includes waiting for slower members.
+
+    Examples
+    --------
+    >>> team, numbers = cb.Team(), np.arange(10)
+    >>> total = numbers[team.share(10)].sum(keepdims=True)
+    >>> team.sum(total)
+    >>> total
+    array([45])
     """
 
     def __init__(self, job: Job | None = None) -> None:

@@ -41,13 +41,28 @@ class Row:
 
 @dataclass(frozen=True)
 class Forecast:
-    """`rows` has a `Row` for each number of processors. A paper's model gives times as shares of one processor's."""
+    """A job's predicted time on each number of processors.
+
+    Attributes
+    ----------
+    title, notes : what the job is, and what to bear in mind.
+    rows : a `Row` for each number of processors.
+    inputs : the figures that it rests on, each measured, assumed or given.
+    time_unit : "seconds"; or "relative" to one processor's time, for a published model.
+    threaded_seconds, cores : the time with no ranks, on up to all of so many cores.
+
+    Examples
+    --------
+    >>> forecast = cb.plan.paper_forecast(cb.plan.boltzmann_speedup, [16, 64], neurons=2048)
+    >>> forecast.cost_effective.processors, round(forecast.rows[64].speedup, 1)
+    (64, 49.2)
+    """
 
     title: str
     rows: dict[int, Row]
     inputs: dict[str, Input]
     time_unit: Literal["seconds", "relative"] = "relative"
-    threaded_seconds: float | None = None  # with no ranks, on up to all the `cores` of this machine
+    threaded_seconds: float | None = None
     cores: int | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -88,15 +103,23 @@ def forecast(
     team: Team | None = None,
     machine: Machine | None = None,
 ) -> Forecast:
-    """Predict a job's time on ranks like this machine's. Every member of the `team` calls this.
+    """Predict a job's time on ranks like this machine's.
 
     Parameters
     ----------
+    scheme : the job, such as an `OnlineLearning`.
     network : a name from `NETWORKS`. By default the team's is measured, and without one "ethernet-10g" is assumed.
     latency, bandwidth : in seconds and in bytes a second, in place of the network's.
     processors : the numbers of ranks to consider; by default, from 1 to 4,096.
     threads : of each rank.
+    team : the ranks to measure. Every member calls this.
     machine : an earlier result of `calibrate` for this scheme. Nothing is measured then.
+
+    Examples
+    --------
+    >>> job = cb.plan.CellularStrips(32, 32)
+    >>> cb.plan.forecast(job, latency=1, machine=cb.plan.calibrate(job, rounds=1), processors=[8]).one_machine_is_best
+    True
     """
     if not isinstance(scheme, Scheme):
         raise InputError(f"Give a scheme, such as plan.OnlineLearning((900, 600, 30)), not {scheme!r}.")
@@ -137,7 +160,19 @@ def forecast(
 
 
 def paper_forecast(model: Callable[..., float], processors: Iterable[int] | None = None, **given: Any) -> Forecast:
-    """Tabulate one of the papers' speed-up functions, or `kryuchin_efficiency`, with the `given` parameters."""
+    """Tabulate a published model of speed-up.
+
+    Parameters
+    ----------
+    model : one of the speed-up functions, or `kryuchin_efficiency`.
+    processors : the numbers to consider; by default, from 1 to 4,096.
+    given : the model's other parameters.
+
+    Examples
+    --------
+    >>> cb.plan.paper_forecast(cb.plan.boltzmann_speedup, neurons=2048, topology="ring").cost_effective.processors
+    352
+    """
     rows = {}
     for count in _counts(processors):
         speedup = model(count, **given) * (count if model is kryuchin_efficiency else 1)

@@ -28,23 +28,49 @@ LARGE = 1 << 19  # floats
 
 @dataclass(frozen=True)
 class Machine:
-    """What `calibrate` has found, for one scheme."""
+    """What `calibrate` has found, for one scheme.
 
-    alone: Timings  # of one rank, while any others rest
-    together: Timings  # of the slowest rank, while all compute
-    threaded: Timings  # of one process with all the cores
-    threads: int  # of a rank
+    Attributes
+    ----------
+    alone, together : the timings of one rank while any others rest, and of the slowest while all compute.
+    threaded : those of one process with all the cores.
+    threads, cores : of a rank, and of this machine.
+    ranks, hosts : of the job that was measured.
+    network : between them, if there were several ranks.
+    was_busy : whether other programs were using the machine.
+
+    Examples
+    --------
+    >>> machine = cb.plan.calibrate(cb.plan.CellularStrips(32, 32), rounds=1)
+    >>> machine.ranks, machine.network
+    (1, None)
+    """
+
+    alone: Timings
+    together: Timings
+    threaded: Timings
+    threads: int
     cores: int
-    ranks: int = 1  # of the job that was measured
+    ranks: int = 1
     hosts: int = 1
-    network: Network | None = None  # if there were several ranks
-    was_busy: bool = False  # with other programs
+    network: Network | None = None
+    was_busy: bool = False
 
 
 def calibrate(scheme: Scheme, team: Team | None = None, threads: int = 1, rounds: int = 5) -> Machine:
-    """Time small jobs of fixed sizes, on ranks of so many `threads`. Every member of the `team` calls this.
+    """Time the scheme's kernels on small jobs of fixed sizes.
 
-    The ways of running take turns, since a machine's speed drifts, and each timing is the median of the `rounds`.
+    Parameters
+    ----------
+    scheme : the job.
+    team : the ranks to measure. Every member calls this.
+    threads : of each rank.
+    rounds : each timing is the median of so many. The ways of running take turns, since a machine's speed drifts.
+
+    Examples
+    --------
+    >>> sorted(cb.plan.calibrate(cb.plan.CellularStrips(32, 32), rounds=1).alone)
+    ['one step', 'three passes']
     """
     team, threads = team or Team(), settings.whole(setting("threads"), threads, most=MOST_THREADS)
     rounds, cores = settings.whole("rounds", rounds), team.on_lead(available_threads)

@@ -25,7 +25,15 @@ MOST_LAYERS, MOST_UNITS, HUGE = 102, 10**7, 10**15
 def broadcast_steps(processors: int, topology: Topology = "ring") -> int:
     """The steps of an all-to-all broadcast (Nang, Oh, Yoon and Maeng, Table 1).
 
-    A processor uses all its links at once. With "one-port" it uses one at a time, and the topology makes no difference.
+    Parameters
+    ----------
+    processors : how many.
+    topology : a processor uses all its links at once; with "one-port", one at a time in any topology.
+
+    Examples
+    --------
+    >>> cb.plan.broadcast_steps(16, "mesh")
+    4
     """
     others = whole("processors", processors) - 1
     ports = {"one-port": 1, "ring": 2, "mesh": 4, "hypercube": others.bit_length(), "complete": others}
@@ -35,12 +43,21 @@ def broadcast_steps(processors: int, topology: Topology = "ring") -> int:
 def boltzmann_speedup(
     processors: int, neurons: int, topology: Topology = "ring", delta: float = 8, theta: float = 40, beta: float = 1.1
 ) -> float:
-    """Nang's speed-up of convergence, for `neurons` in three equal groups. The defaults are the paper's.
+    """Nang et al.'s speed-up of convergence, for neurons in three equal groups, with their defaults.
 
         S(p) = (p / beta) (2m/3 + theta) / (2m/3 + theta + delta A(p))
 
-    `theta` is the time of an acceptance test. Simultaneous trials need `beta` times the cooling; one processor makes
-    none, so S(1) is 1. Processors beyond the number of neurons are idle.
+    Parameters
+    ----------
+    processors, neurons : p and m. Processors beyond the number of neurons are idle.
+    topology : as for `broadcast_steps`, which is A(p).
+    delta, theta : the times to send a number and of an acceptance test, in multiply-adds.
+    beta : the factor of extra cooling for simultaneous trials. One processor makes none, so S(1) is 1.
+
+    Examples
+    --------
+    >>> round(cb.plan.boltzmann_speedup(64, 2048), 1)
+    49.2
     """
     processors = _with_neurons(processors, neurons)
     trial, exchange = _trial(neurons, theta), real(setting("delta"), delta) * broadcast_steps(processors, topology)
@@ -58,12 +75,23 @@ def boltzmann_learning_speedup(
     beta: float = 1.1,
     lambda_: float = 1,
 ) -> float:
-    """Nang's speed-up of learning, where a clamped anneal makes `trials` trials and a free one three times as many.
+    """Nang et al.'s speed-up of learning.
 
         (4 t T1 + W1) / (4 t Tp + Wp) / lambda
 
-    A weight's update is one multiply-add, which the processors at both its ends make. Simultaneous trials need
-    `lambda_` times the learning cycles.
+    A weight's update is one multiply-add, which the processors at both its ends make.
+
+    Parameters
+    ----------
+    processors, neurons, topology, delta, theta, beta : as for `boltzmann_speedup`.
+    examples : how many are learned.
+    trials : of a clamped anneal. A free one makes three times as many.
+    lambda_ : the factor of extra learning cycles for simultaneous trials.
+
+    Examples
+    --------
+    >>> round(cb.plan.boltzmann_learning_speedup(64, 2048, examples=10, trials=1000), 1)
+    48.6
     """
     processors = _with_neurons(processors, neurons)
     anneals = (
@@ -79,9 +107,20 @@ def kryuchin_efficiency(
 ) -> float:
     """Kryuchin's efficiency of a batch rule with the weights divided: the serial count over p times the longest path.
 
-    Here the unit is a multiplication, and an addition is `sigma` of one. The lead sends the weights to each processor
-    in turn, each finds and moves its slice, the slices return, and the lead finds the error. An element of the gradient
-    is a finite difference: one more error, two additions and a division.
+    The lead sends the weights to each processor in turn, each finds and moves its slice, the slices return, and the
+    lead finds the error. An element of the gradient is a finite difference: one more error, two additions and a
+    division.
+
+    Parameters
+    ----------
+    processors, weights, patterns : how many of each.
+    rule : "steepest", "quickprop" or "rprop".
+    sigma, delta : the times of an addition and of sending a number, in multiplications.
+
+    Examples
+    --------
+    >>> round(cb.plan.kryuchin_efficiency(8, weights=400, patterns=3600), 2)
+    0.98
     """
     multiplications, additions = UPDATES[choice("rule", rule, list(UPDATES))]
     processors, weights, sigma = (
@@ -103,11 +142,23 @@ def music_mcups(
     ring_rate: float = RING_RATE,
     learning: bool = True,
 ) -> float:
-    """Millions of connection updates a second on MUSIC (Müller, Kocheisen and Gunzinger), or without `learning`, MCPS.
+    """Millions of connection updates a second on MUSIC (Müller, Kocheisen and Gunzinger 1993).
 
-    `layers` are the sizes, from the inputs up. A processor makes `rate` multiply-adds a second. It finds its share of a
-    layer's activities, which then go round the ring, a value a cycle and a cycle more for each processor. Above the
-    first layer the errors go round too, and down through a second copy of the weights. Each copy is updated.
+    A processor finds its share of a layer's activities, which then go round the ring, a value a cycle and a cycle more
+    for each processor. Above the first layer the errors go round too, and down through a second copy of the weights.
+    Each copy is updated.
+
+    Parameters
+    ----------
+    processors : how many.
+    layers : the sizes, from the inputs up.
+    rate, ring_rate : a processor's multiply-adds in a second, and the ring's values.
+    learning : if False, count the connections of a forward pass (MCPS).
+
+    Examples
+    --------
+    >>> round(cb.plan.music_mcups(60, (900, 600, 30)), 1)
+    259.8
     """
     processors, learning, sizes = whole("processors", processors), flag("learning", learning), checked_layers(layers)
     products = cycles = 0
@@ -121,7 +172,19 @@ def music_mcups(
 
 
 def music_speedup(processors: int, layers: Sequence[int], delta: float = MUSIC_RATE / RING_RATE) -> float:
-    """The speed-up of neuron-parallel back-propagation on MUSIC, over one processor with one copy of the weights."""
+    """The speed-up of neuron-parallel back-propagation on MUSIC, over one processor with one copy of the weights.
+
+    Parameters
+    ----------
+    processors : how many.
+    layers : the sizes, from the inputs up.
+    delta : the time to send a number, in multiply-adds.
+
+    Examples
+    --------
+    >>> round(cb.plan.music_speedup(60, (900, 600, 30)), 1)
+    52.8
+    """
     ring_rate = MUSIC_RATE / real(setting("delta"), delta, MUSIC_RATE, 1e-9)
     sizes = checked_layers(layers)
     weights = sum(inputs * units for inputs, units in pairwise(sizes))
@@ -136,6 +199,19 @@ def belief_speedup(
 
     Each processor takes its share of the batch. The changes are summed up a tree to a master, which moves the weights
     and sends them back down.
+
+    Parameters
+    ----------
+    processors : how many.
+    visible, hidden : the layers' sizes.
+    batch_size : the patterns of a step, on all processors together.
+    delta : the time to send a number, in multiply-adds.
+    gibbs_steps : the k of CD-k.
+
+    Examples
+    --------
+    >>> round(cb.plan.belief_speedup(8, 784, 500, batch_size=1000), 1)
+    7.4
     """
     weights = whole("visible", visible) * whole("hidden", hidden)
     levels = (whole("processors", processors) - 1).bit_length()
@@ -148,7 +224,20 @@ def belief_speedup(
 def cellular_speedup(
     processors: int, height: int, width: int, radius: int = 1, delta: float = MUSIC_RATE / RING_RATE
 ) -> float:
-    """The speed-up of a cellular net in strips, as on MUSIC: after each step the rims go round the ring."""
+    """The speed-up of a cellular net in strips, as on MUSIC: after each step the rims go round the ring.
+
+    Parameters
+    ----------
+    processors : how many.
+    height, width : of the image.
+    radius : 1 for a 3 x 3 template, and 2 for 5 x 5.
+    delta : the time to send a number, in multiply-adds.
+
+    Examples
+    --------
+    >>> round(cb.plan.cellular_speedup(8, 512, 512), 1)
+    7.6
+    """
     processors, height, width = whole("processors", processors), whole("height", height), whole("width", width)
     row = width * (2 * whole(setting("radius"), radius, 0) + 1) ** 2
     rims = min(height, 2 * radius * (processors - 1)) * width

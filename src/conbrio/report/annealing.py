@@ -11,7 +11,17 @@ if TYPE_CHECKING:
 
 
 def plot_annealing(result: Result | Answer) -> Figure:
-    """The best value so far, and the mean value of the reads, against time."""
+    """Plot the best value so far, and the mean value of the reads, against time.
+
+    Parameters
+    ----------
+    result : from `anneal` or `solve`.
+
+    Examples
+    --------
+    >>> result = cb.anneal(cb.Problem.from_qubo(-np.eye(3)), sweeps=10, random_state=0)
+    >>> cb.report.plot_annealing(result).savefig("annealing.png")
+    """
     seconds, best, mean = result.history.T
     marker = "o" if len(seconds) < 20 else ""
     figure, axes = plt.subplots(figsize=(9, 3.5), layout="constrained")

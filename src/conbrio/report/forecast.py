@@ -12,7 +12,18 @@ if TYPE_CHECKING:
 
 
 def plot_forecast(forecast: Forecast) -> Figure:
-    """Each against the number of processors, with the cost-effective number marked."""
+    """Plot time, speed-up and efficiency against the number of processors, with the cost-effective number marked.
+
+    Parameters
+    ----------
+    forecast : from `plan.forecast` or `plan.paper_forecast`.
+
+    Examples
+    --------
+    >>> forecast = cb.plan.paper_forecast(cb.plan.boltzmann_speedup, [16, 64], neurons=2048)
+    >>> len(cb.report.plot_forecast(forecast).axes)
+    3
+    """
     knee, counts = forecast.cost_effective, np.array(list(forecast.rows))
     figure, panels = plt.subplots(1, 3, figsize=(12, 4.2), layout="constrained", sharex=True)
     for axes, name in zip(panels, ("time", "speedup", "efficiency"), strict=True):

@@ -17,7 +17,19 @@ CURVES = 8
 
 
 def write_study(study: Study, folder: PathLike) -> None:
-    """Write report.html, and the numbers as weber.csv, psychometric.csv, units.csv and tuning.csv."""
+    """Write report.html, and the numbers as weber.csv, psychometric.csv, units.csv and tuning.csv.
+
+    Parameters
+    ----------
+    study : from `analysis.numerosity_study`.
+    folder : it is made if need be.
+
+    Examples
+    --------
+    >>> train, test = (cb.analysis.make_stimuli(1, random_state=seed) for seed in (0, 1))
+    >>> rbm = cb.RBM(2, epochs=0, random_state=0).fit(train.X)
+    >>> cb.report.write_study(cb.analysis.numerosity_study(rbm, train, test), "results")
+    """
     page, *tables = prepared(folder)
     for path, columns in zip(tables, (_weber, _psychometric, _units, _tuning), strict=True):
         write_columns(path, columns(study))

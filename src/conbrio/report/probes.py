@@ -21,7 +21,17 @@ COLUMNS, MOST_UNITS = 4, 64
 
 
 def plot_psychometric(comparisons: Comparison | Mapping[str, Comparison]) -> Figure:
-    """The share of "larger" answers against the ratio to the reference, with the fit, for one or several by name."""
+    """Plot the share of "larger" answers against the ratio to the reference, with the fit.
+
+    Parameters
+    ----------
+    comparisons : a result of `analysis.compare`, or several by name.
+
+    Examples
+    --------
+    >>> data = [[4.0], [16.0]], [4, 16]
+    >>> figure = cb.report.plot_psychometric(cb.analysis.compare(data, data, references=8, span=(0.5, 2)))
+    """
     named = {"fit": comparisons} if isinstance(comparisons, Comparison) else comparisons
     references = np.unique(np.concatenate([each.reference for each in named.values()])).tolist()
     markers = {reference: MARKERS[place % len(MARKERS)] for place, reference in enumerate(references)}
@@ -43,7 +53,19 @@ def plot_psychometric(comparisons: Comparison | Mapping[str, Comparison]) -> Fig
 
 
 def plot_tuning_curves(tuning: Tuning | Mapping[str, Tuning], units: Any, name: str = "numerosity") -> Figure:
-    """A panel for each of the `units`: its mean activity, within a band of one sd, or else several curves by name."""
+    """Plot each unit's mean activity against a property, in a panel of its own.
+
+    Parameters
+    ----------
+    tuning : a result of `analysis.tuning_curves`, shown within a band of one sd; or several by name.
+    units : those to show, counted from 0.
+    name : the property's, for the axis.
+
+    Examples
+    --------
+    >>> len(cb.report.plot_tuning_curves(cb.analysis.tuning_curves(np.eye(3), [1, 2, 3]), units=[0, 2]).axes)
+    2
+    """
     named = {"": tuning} if isinstance(tuning, Tuning) else tuning
     width, levels = next(iter(named.values())).mean.shape[1], np.concatenate([each.levels for each in named.values()])
     shown = [settings.whole("A unit", unit, least=0, most=width - 1) for unit in np.ravel(units).tolist()]
@@ -71,7 +93,18 @@ def plot_tuning_curves(tuning: Tuning | Mapping[str, Tuning], units: Any, name: 
 
 
 def plot_selectivity(selectivity: Selectivity, of: str = "numerosity", against: str | None = None) -> Figure:
-    """Each unit's coefficient for one property against that for another, or its R² if there is no other."""
+    """Plot each unit's coefficient for one property against that for another.
+
+    Parameters
+    ----------
+    selectivity : from `analysis.regress_units`.
+    of : the property whose detectors are marked.
+    against : by default the first other property, or R² if there is none.
+
+    Examples
+    --------
+    >>> figure = cb.report.plot_selectivity(cb.analysis.regress_units(np.eye(3), {"area": [1, 2, 4]}), of="area")
+    """
     detectors, coefficients = selectivity.detectors(of), selectivity.coefficients
     other = against or next((name for name in coefficients if name != of), None)
     x = coefficients[of]
@@ -86,7 +119,16 @@ def plot_selectivity(selectivity: Selectivity, of: str = "numerosity", against: 
 
 
 def plot_noise(curves: NoiseCurves) -> Figure:
-    """The accuracy of each layer's readout against the level of noise."""
+    """Plot the accuracy of each layer's readout against the level of noise.
+
+    Parameters
+    ----------
+    curves : from `analysis.accuracy_under_noise`.
+
+    Examples
+    --------
+    >>> figure = cb.report.plot_noise(cb.analysis.NoiseCurves("erase", np.array([0, 1]), {0: np.array([0.9, 0.1])}))
+    """
     figure, axes = plt.subplots(figsize=(WIDTH, 3.8), layout="constrained")
     order = np.argsort(curves.levels)
     for layer, accuracy in curves.accuracy.items():

@@ -110,7 +110,7 @@ def run_template(context: Context, image: Image, template: str | Template, **opt
     chain: Any = template
     if isinstance(template, str) and template.lower().endswith(".toml"):
         chain = context.on_lead(lambda: read_templates(path_of(template)))
-    given = {name: value.cells if isinstance(value, Image) else value for name, value in options.items()}
+    given: Any = {name: value.cells if isinstance(value, Image) else value for name, value in options.items()}
     context.heed_signals()
     result = conbrio.cellular.run(
         image.cells, chain, threads=context.threads, team=context.team, verbose=context.verbose, **given

@@ -26,7 +26,20 @@ SETUP_COLLECTIVES = 16  # the collectives with which ranks compare their setting
 
 @dataclass(frozen=True)
 class CellularStrips(Scheme):
-    """A run of so many Euler steps, in which every cell moves. `radius` is 1 for a 3 x 3 feedback template."""
+    """A cellular net's run, in which every cell moves.
+
+    Parameters
+    ----------
+    height, width : of the image.
+    steps : of Euler's method.
+    radius : 1 for a 3 x 3 feedback template, and 2 for 5 x 5.
+    gather : whether every rank gets the whole result.
+
+    Examples
+    --------
+    >>> cb.plan.CellularStrips(100, 100, steps=10).work  # multiply-adds
+    900000
+    """
 
     height: int
     width: int
