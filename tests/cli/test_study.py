@@ -11,11 +11,11 @@ from safetensors.numpy import load_file
 
 import conbrio as cb
 from conbrio.analysis import compare, fit_weber, make_stimuli, numerosity_study, read_stimuli
+from conbrio.analysis.stimuli import stimuli_of
 from conbrio.cli import study
 from conbrio.core.pictures import ImageLayout
 from conbrio.formats.dataset import Dataset
 from conbrio.report import numerosity as report
-from conbrio.workflows.stimuli import stimuli_of
 
 STUDY = "study", "numerosity"
 TINY = "--hidden", "12,20", "--epochs", "2"
@@ -142,7 +142,7 @@ def test_two_ranks_share_the_training():
     ("arguments", "message"),
     [
         (["--references", "8,40"], "reference 40 needs training stimuli"),
-        (["--references", "eight"], "references must hold numbers"),
+        (["--references", "eight"], "--references must be a finite number"),
         (["--span", "2"], "a ratio below 1 and a ratio above"),
         (["--copies", "0"], "--copies must be"),
         (["--epochs", "1,2,3"], "3 values for 2 layers"),

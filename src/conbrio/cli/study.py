@@ -8,12 +8,15 @@ import typer
 from typer import Argument, Option
 
 import conbrio
+from conbrio.analysis.options import ComparisonOptions
 from conbrio.cli import options
 from conbrio.cli.applying import as_belief_net, open_model
+from conbrio.cli.flags import Flags, Given, with_flags
 from conbrio.cli.ranks import assemble
 from conbrio.cli.terminal import answer, check_output
 from conbrio.cli.training.common import each, parse_each
 from conbrio.core.errors import InputError
+from conbrio.core.naming import setting
 
 if TYPE_CHECKING:
     from conbrio.analysis import Study
@@ -21,11 +24,13 @@ if TYPE_CHECKING:
 NET = {"hidden_layer_sizes": (80, 400), "epochs": 100}
 COPIES = 200
 
-app = typer.Typer(no_args_is_help=True, help="Run a whole study, from the stimuli to the report.")
+app = typer.Typer(no_args_is_help=True, help="Run a study, from its stimuli to its report.")
 
 
 @app.command()
+@with_flags
 def numerosity(
+    *,
     context: typer.Context,
     stimuli: Annotated[
         Path | None,
@@ -62,10 +67,7 @@ def numerosity(
     learning_rate: Annotated[str | None, each("X", "The size of a step.")] = None,
     weight_cost: Annotated[str | None, each("X", "The pull of each weight towards 0.")] = None,
     sparsity_target: Annotated[str | None, each("X", "The mean hidden activity to aim for, or none.")] = None,
-    references: Annotated[str, each("N", "The numerosities that the images are compared with.")] = "8,16",
-    span: Annotated[
-        str, Option(metavar="LOW,HIGH", help="The least and greatest ratio to a reference that is used.")
-    ] = "0.625,1.5",
+    task: Annotated[Given, Flags(ComparisonOptions)],
     resume: Annotated[bool, Option("--resume", help="Go on from the checkpoint or the model in FOLDER.")] = False,
     seed: options.Seed = None,
     threads: options.Threads = None,
@@ -75,7 +77,10 @@ def numerosity(
     json: options.Json = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """Train a belief net on images of 1 to 32 objects, find its numerosity detectors, and fit its Weber fraction."""
+    """Repeat Stoianov and Zorzi's numerosity study.
+
+    Train a belief net on images of 1 to 32 objects, find its numerosity detectors, and fit its Weber fraction.
+    """
     team = assemble(ranks, mpi)
     learning = "hidden", "epochs", "batch_size", "learning_rate", "weight_cost", "sparsity_target"
     if model:
@@ -87,11 +92,11 @@ def numerosity(
         _refuse(context, "needs your own images too: conbrio study numerosity STIMULI", *reading)
     if not test:
         _refuse(context, "needs --test, the images that they belong to", "test_labels")
+    from conbrio.analysis import study_setup
     from conbrio.analysis.numerosity import checked_stimuli, numerosity_study
+    from conbrio.analysis.stimuli import write_stimuli
     from conbrio.core.threads import blas_threads, thread_count
     from conbrio.report.numerosity import prepared, write_study
-    from conbrio.workflows import numerosity as workflow
-    from conbrio.workflows.stimuli import write_stimuli
 
     net = conbrio.DBN(threads=threads, device=device, verbose=not quiet).set_params(**NET)
     given = {name: parse_each(text) for name in learning if (text := context.params[name]) is not None}
@@ -99,20 +104,19 @@ def numerosity(
     net.check_settings()
     parts = as_belief_net("study numerosity", open_model(model, threads, device), model) if model else None
     saved, shape = folder / "model.safetensors", options.parse_shape(image_shape)
-    seed = workflow.settled_seed(seed, saved if resume else None, team)
+    seed = study_setup.settled_seed(seed, saved if resume else None, team)
 
     if stimuli:
         source = options.source(stimuli, labels, target, variable, sheet, encoding, decimal)
         column = None if test_labels else target
         new = options.source(test, test_labels, column, None, *source.dialect.for_file(test)) if test else None
-        train, held_out = workflow.from_files(source, new, shape, seed, parts)
+        train, held_out = study_setup.from_files(source, new, shape, seed, parts)
     else:
         makers = thread_count(threads, team.neighbours)
-        train, held_out = workflow.generated(COPIES if copies is None else copies, shape, seed, makers)
+        train, held_out = study_setup.generated(COPIES if copies is None else copies, shape, seed, makers)
     if parts:
-        workflow.check_fit(parts, train)
-    task = {"references": parse_each(references), "span": parse_each(span)}
-    checked_stimuli(train, held_out, **task)
+        study_setup.check_fit(parts, train)
+    checked_stimuli(train, held_out, ComparisonOptions(**task)._checked())
 
     def begin() -> None:
         for path in filter(None, [*prepared(folder), None if model else saved, save_stimuli]):
@@ -121,7 +125,7 @@ def numerosity(
             write_stimuli(train, save_stimuli)
 
     team.on_lead(begin)
-    parts = parts or workflow.train(net.set_params(random_state=seed), train, held_out, saved, team, resume=resume)
+    parts = parts or study_setup.train(net.set_params(random_state=seed), train, held_out, saved, team, resume=resume)
     if parts and team.is_lead:
         with blas_threads(thread_count(threads)):
             study = numerosity_study(parts.pipeline(), train, held_out, **task)
@@ -134,7 +138,7 @@ def numerosity(
 def _refuse(context: typer.Context, reason: str, *names: str) -> None:
     for name in names:
         if context.params[name] is not None and context.params[name] is not False:
-            raise InputError(f"--{name.replace('_', '-')} {reason}.")
+            raise InputError(f"{setting(name)} {reason}.")
 
 
 def _outcome(study: Study) -> tuple[dict[str, Any], list[str]]:

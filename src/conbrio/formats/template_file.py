@@ -10,6 +10,7 @@ from typing import Any
 from conbrio.cellular.template import Template
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike, whole_file
+from conbrio.core.naming import in_python, spelt
 from conbrio.formats.text import read_text
 
 FIELDS = [field.name for field in dataclasses.fields(Template)]
@@ -18,6 +19,19 @@ EXAMPLE = "conbrio cellular --list --template edge prints an example"
 
 
 def read_templates(path: PathLike) -> list[Template]:
+    """Read a template, or a chain of them.
+
+    Parameters
+    ----------
+    path : a TOML file whose keys are the parameters of `Template`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("mine.toml").write_text("A = 2")
+    >>> cb.read_templates("mine.toml")[0].A
+    array([[2.]])
+    """
     path = Path(path)
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
@@ -39,6 +53,19 @@ def read_templates(path: PathLike) -> list[Template]:
 
 
 def write_templates(path: PathLike, templates: Template | Sequence[Template]) -> None:
+    """Write templates, as `read_templates` reads them.
+
+    Parameters
+    ----------
+    path : the TOML file.
+    templates : one, or a chain.
+
+    Examples
+    --------
+    >>> cb.write_templates("open.toml", [cb.cellular.TEMPLATES[name] for name in ("erosion", "dilation")])
+    >>> [template.name for template in cb.read_templates("open.toml")]
+    ['erosion', 'dilation']
+    """
     with whole_file(path) as file:
         file.write(as_toml([templates] if isinstance(templates, Template) else templates).encode())
 
@@ -74,6 +101,7 @@ def _template(table: object, place: str, name: str) -> Template:
         raise InputError(f"{place} gives no weights. Give A or B; {EXAMPLE}.")
     given.setdefault("name", name)
     try:
-        return Template(**given)
+        with spelt(in_python):  # a file's keys are Python's names
+            return Template(**given)
     except InputError as error:
         raise InputError(f"{place}: {error}") from error

@@ -7,16 +7,17 @@ from typing import Any, Literal, NamedTuple
 
 from conbrio.core import settings
 from conbrio.core.errors import InputError
+from conbrio.core.naming import setting
 from conbrio.core.phrases import counted
 from conbrio.parallel.team import Team
 from conbrio.plan.machine import Machine, calibrate
-from conbrio.plan.network import NETWORKS, Network
+from conbrio.plan.network import NETWORKS, Network, NetworkName
 from conbrio.plan.papers import kryuchin_efficiency
 from conbrio.plan.schemes.scheme import MOST_PROCESSORS, Curve, Scheme
 
 # Every count up to 16, and then eight in each doubling.
 COUNTS = sorted({*range(1, 17), *(eighths << power for eighths in range(9, 17) for power in range(1, 9))})
-USUAL_NETWORK = "ethernet-10g"
+USUAL_NETWORK: NetworkName = "ethernet-10g"
 UNITS = {"latency": "s", "bandwidth": "bytes/s", "message": "s", "collective": "s"}
 
 type Source = Literal["measured", "assumed", "given"]
@@ -40,13 +41,28 @@ class Row:
 
 @dataclass(frozen=True)
 class Forecast:
-    """`rows` has a `Row` for each number of processors. A paper's model gives times as shares of one processor's."""
+    """A job's predicted time on each number of processors.
+
+    Attributes
+    ----------
+    title, notes : what the job is, and what to bear in mind.
+    rows : a `Row` for each number of processors.
+    inputs : the figures that it rests on, each measured, assumed or given.
+    time_unit : "seconds"; or "relative" to one processor's time, for a published model.
+    threaded_seconds, cores : the time with no ranks, on up to all of so many cores.
+
+    Examples
+    --------
+    >>> forecast = cb.plan.paper_forecast(cb.plan.boltzmann_speedup, [16, 64], neurons=2048)
+    >>> forecast.cost_effective.processors, round(forecast.rows[64].speedup, 1)
+    (64, 49.2)
+    """
 
     title: str
     rows: dict[int, Row]
     inputs: dict[str, Input]
     time_unit: Literal["seconds", "relative"] = "relative"
-    threaded_seconds: float | None = None  # with no ranks, on up to all the `cores` of this machine
+    threaded_seconds: float | None = None
     cores: int | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -78,7 +94,7 @@ class Forecast:
 
 def forecast(
     scheme: Scheme,
-    network: str | None = None,
+    network: NetworkName | None = None,
     *,
     latency: float | None = None,
     bandwidth: float | None = None,
@@ -87,21 +103,29 @@ def forecast(
     team: Team | None = None,
     machine: Machine | None = None,
 ) -> Forecast:
-    """Predict a job's time on ranks like this machine's. Every member of the `team` calls this.
+    """Predict a job's time on ranks like this machine's.
 
     Parameters
     ----------
+    scheme : the job, such as an `OnlineLearning`.
     network : a name from `NETWORKS`. By default the team's is measured, and without one "ethernet-10g" is assumed.
     latency, bandwidth : in seconds and in bytes a second, in place of the network's.
     processors : the numbers of ranks to consider; by default, from 1 to 4,096.
     threads : of each rank.
+    team : the ranks to measure. Every member calls this.
     machine : an earlier result of `calibrate` for this scheme. Nothing is measured then.
+
+    Examples
+    --------
+    >>> job = cb.plan.CellularStrips(32, 32)
+    >>> cb.plan.forecast(job, latency=1, machine=cb.plan.calibrate(job, rounds=1), processors=[8]).one_machine_is_best
+    True
     """
     if not isinstance(scheme, Scheme):
         raise InputError(f"Give a scheme, such as plan.OnlineLearning((900, 600, 30)), not {scheme!r}.")
     counts, given = _counts(processors), {}
     if network is not None:
-        settings.choice("network", network, list(NETWORKS))
+        settings.choice(setting("network"), network, list(NETWORKS))
     if latency is not None:
         given["latency"] = settings.real("latency", latency, below=10)
     if bandwidth is not None:
@@ -118,9 +142,9 @@ def forecast(
     def row(ranks: int) -> Row:
         if ranks == 1:
             return Row(1, alone, 1.0, 1.0, 0.0, 0.0)
-        talking = float(sum(times * exchange.seconds(link) for times, exchange in scheme.exchanges(ranks)))
-        time, sent = scheme.computing(ranks, together) + talking, float(scheme.bytes_sent(ranks).max())
-        return Row(ranks, time, alone / time, alone / time / ranks, talking / time, sent)
+        communicating = float(sum(times * exchange.seconds(link) for times, exchange in scheme.exchanges(ranks)))
+        time, sent = scheme.computing(ranks, together) + communicating, float(scheme.bytes_sent(ranks).max())
+        return Row(ranks, time, alone / time, alone / time / ranks, communicating / time, sent)
 
     threaded, in_job = scheme.computing(1, machine.threaded), machine.ranks > 1
     of_job: Source = "measured" if in_job else "assumed"
@@ -136,7 +160,19 @@ def forecast(
 
 
 def paper_forecast(model: Callable[..., float], processors: Iterable[int] | None = None, **given: Any) -> Forecast:
-    """Tabulate one of the papers' speed-up functions, or `kryuchin_efficiency`, with the `given` parameters."""
+    """Tabulate a published model of speed-up.
+
+    Parameters
+    ----------
+    model : one of the speed-up functions, or `kryuchin_efficiency`.
+    processors : the numbers to consider; by default, from 1 to 4,096.
+    given : the model's other parameters.
+
+    Examples
+    --------
+    >>> cb.plan.paper_forecast(cb.plan.boltzmann_speedup, neurons=2048, topology="ring").cost_effective.processors
+    352
+    """
     rows = {}
     for count in _counts(processors):
         speedup = model(count, **given) * (count if model is kryuchin_efficiency else 1)
@@ -146,16 +182,16 @@ def paper_forecast(model: Callable[..., float], processors: Iterable[int] | None
         each.name: Input(given.get(each.name, each.default), "", "given" if each.name in given else "assumed")
         for each in parameters
     }
-    notes = ["The formula is restored from the paper's prose, and describes its machine. Nothing was measured."]
-    return Forecast(f"The paper's model, {model.__name__}", rows, inputs, notes=notes)
+    notes = ["The formula is restored from its source's prose, and describes that machine. Nothing was measured."]
+    return Forecast(f"The published model, {model.__name__}", rows, inputs, notes=notes)
 
 
 def _counts(processors: Iterable[int] | None) -> list[int]:
     counts = COUNTS if processors is None else processors if isinstance(processors, Iterable) else [processors]
-    return sorted({1, *(settings.whole("processors", count, most=MOST_PROCESSORS) for count in counts)})
+    return sorted({1, *(settings.whole(setting("processors"), count, most=MOST_PROCESSORS) for count in counts)})
 
 
-def _network_inputs(measured: Network | None, name: str | None, given: dict[str, float]) -> dict[str, Input]:
+def _network_inputs(measured: Network | None, name: NetworkName | None, given: dict[str, float]) -> dict[str, Input]:
     """A rank's own costs are those of the job, whatever the network."""
     inputs = {}
     for term, assumed in NETWORKS[name or USUAL_NETWORK]._asdict().items():
@@ -168,7 +204,7 @@ def _network_inputs(measured: Network | None, name: str | None, given: dict[str,
     return inputs
 
 
-def _notes(machine: Machine, inputs: dict[str, Input], network: str | None) -> list[str]:
+def _notes(machine: Machine, inputs: dict[str, Input], network: NetworkName | None) -> list[str]:
     rank = f"a rank with {counted(machine.threads, 'thread')} and a link of its own"
     notes = ["These are predictions. The model has been checked on two ranks only.", f"A processor is {rank}."]
     sources = {inputs[term].source for term in ("latency", "bandwidth")}
