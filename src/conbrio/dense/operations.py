@@ -9,6 +9,8 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from conbrio.core.memory import Array, Floats
 
 type Buffer = Any  # an array or a tensor, wherever the engine computes
@@ -83,7 +85,7 @@ class Examples(NamedTuple):
     """What a perceptron learns from, with a row in each array for each pattern."""
 
     inputs: Buffer
-    targets: Buffer
+    targets: Buffer  # a column for each output unit; or one column of class codes, if the `Criterion` has classes
     weights: Buffer
 
 
@@ -92,8 +94,12 @@ class Criterion(NamedTuple):
 
     kind: int
     squared: bool  # logistic units with half the squared error, as in the papers
-    exclusive: bool  # the largest output names the class; otherwise each is a yes or a no
+    classes: int = 0  # how many there are, if the largest output names the class. With 0, each output stands alone
     flat_spot: float = 0.0  # added to the logistic's derivative
+
+    def expanded(self, targets: Floats) -> Floats:
+        """The `targets` of some `Examples` with a column for each output unit: class codes become one-hot rows."""
+        return (targets == np.arange(self.classes, dtype=np.float32)).astype(np.float32) if self.classes else targets
 
 
 class Connection(Protocol):

@@ -28,7 +28,7 @@ def loss(
     lines: Array, targets: Array, weights: Lanes, units: int, across: bool, criterion: Criterion, totals: Array
 ) -> None:
     """Replace the sums by their errors. Add to `totals` the weighted loss, and the outputs that give a wrong class."""
-    kind, peak = criterion.kind, _peak(lines, units if criterion.exclusive else 0, across)
+    kind, peak = criterion.kind, _peak(lines, units if criterion.classes else 0, across)
     norm = _norm(lines, units, across, kind, peak)
     losses = misses = full(BLOCK, 0, np.float32)
     for line in range(blocks(units) if across else units):
@@ -46,7 +46,7 @@ def loss(
             errors = pass_back(kind, activity, errors, criterion.flat_spot)
         elif kind != LINEAR:
             errors = errors + 1.0 - 1.0  # float32 cannot tell a smaller error from none where the target is 1
-        missed = where(sums < peak, target, 0.0) if criterion.exclusive else where(sums > 0.0, 1.0 - target, target)
+        missed = where(sums < peak, target, 0.0) if criterion.classes else where(sums > 0.0, 1.0 - target, target)
         counts = _is_unit(line, units, across) & (weights > 0.0)
         store(lines, (line,), where(counts, weights * errors, 0.0))
         losses += where(counts, weights * loss, 0.0)
@@ -59,10 +59,20 @@ def loss(
 def pattern_loss(
     lines: Array, spare: Array, targets: Array, weight: float, criterion: Criterion, totals: Array
 ) -> None:
-    """`loss` for one pattern. `spare` is as large as `lines`."""
-    for line in range(blocks(len(targets))):
-        store(spare, (line,), load_part(targets, (line * BLOCK,), BLOCK, len(targets) - line * BLOCK))
-    loss(lines, spare, full(BLOCK, weight, np.float32), len(targets), True, criterion, totals)
+    """`loss` for one pattern, whose `targets` are a row of `Examples`. `spare` is as large as `lines`."""
+    units = criterion.classes or len(targets)
+    for line in range(blocks(units)):
+        if criterion.classes:
+            store(spare, (line,), indicator(arange(BLOCK), int(targets[0]) - line * BLOCK))
+        else:
+            store(spare, (line,), load_part(targets, (line * BLOCK,), BLOCK, units - line * BLOCK))
+    loss(lines, spare, full(BLOCK, weight, np.float32), units, True, criterion, totals)
+
+
+@inline
+def indicator(codes: Lanes, code: int) -> Lanes:
+    """1 where the whole numbers in `codes` equal `code`, and elsewhere 0."""
+    return where((codes > code - 1) & (codes < code + 1), 1.0, 0.0)
 
 
 @inline

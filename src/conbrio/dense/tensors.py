@@ -222,6 +222,8 @@ class Tensors:
     ) -> None:
         x, index = sums.values, places(examples.targets, rows)
         targets, weights = examples.targets[index], examples.weights[index][..., None]
+        if criterion.classes:
+            targets = (targets == torch.arange(criterion.classes, device=x.device)).float()
         activities = RESPONSES[criterion.kind](x)
         difference = targets - activities
         if criterion.kind == SOFTMAX:
@@ -230,7 +232,7 @@ class Tensors:
             losses = difference.square() / 2
         else:
             losses = softplus(x) - targets * x
-        misses = targets * (x < x.amax(-1, keepdim=True)) if criterion.exclusive else (targets - (x > 0).float()).abs()
+        misses = targets * (x < x.amax(-1, keepdim=True)) if criterion.classes else (targets - (x > 0).float()).abs()
         errors.values = weights * difference * (DERIVATIVES[LOGISTIC](activities) if criterion.squared else 1)
         totals += torch.stack([(weights * losses).sum((-2, -1)), misses.sum((-2, -1))], -1)
 

@@ -13,15 +13,18 @@ from sklearn.utils.validation import check_array, column_or_1d
 
 from conbrio.core import settings
 from conbrio.core.errors import InputError, as_input_errors
-from conbrio.core.memory import Array, Floats, check_fits
+from conbrio.core.memory import Array, Floats
 from conbrio.core.model_file import Step
 from conbrio.core.phrases import listed
 from conbrio.dense.operations import LOGISTIC, SOFTMAX, Criterion
 from conbrio.parallel.team import Team
+from conbrio.perceptron import inference
 from conbrio.perceptron.estimator import Perceptron
 from conbrio.perceptron.patterns import Patterns, checked_weights
 from conbrio.preparation.standardising import Scaling
 from conbrio.training.validation import undone_if_refused
+
+MOST_CLASSES = 1 << 24  # so that float32 holds every class's code
 
 
 @dataclass(eq=False, repr=False)
@@ -51,10 +54,8 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
         return self._partial_fit(X, y, sample_weight, team or Team(), reset=is_new and classes is None)
 
     def predict(self, X: Any) -> Array:
-        outputs = self._outputs(X)
-        if self.multilabel_:
-            return (outputs > 0.5).astype(int)
-        return np.asarray(self.classes_[outputs.argmax(axis=1) if outputs.shape[1] > 1 else (outputs[:, 0] > 0.5) * 1])
+        decisions = self._outputs(X, inference.decisions)
+        return decisions if self.multilabel_ else np.asarray(self.classes_[decisions[:, 0]])
 
     def predict_proba(self, X: Any) -> Floats:
         """A column for each class. Logistic outputs are divided by their sum."""
@@ -87,6 +88,8 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
             self.classes_ = np.arange(labels.shape[1]) if self.multilabel_ else np.unique(labels)
         if len(self.classes_) < 2:
             raise InputError("y holds only one class, so there is nothing to tell apart.")
+        if len(self.classes_) > MOST_CLASSES:
+            raise InputError(f"y holds over {MOST_CLASSES:,} classes. For a quantity, use MLPRegressor.")
         if labels.shape[1:] != ((len(self.classes_),) if self.multilabel_ else ()):
             raise InputError("y has another number of columns than the first y had.")
         if self.multilabel_:
@@ -96,9 +99,7 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
         codes, weights = self._codes(labels), checked_weights(sample_weight, len(labels))
         if self.class_weight is not None:
             weights = weights * self._class_weights(np.bincount(codes, weights, len(self.classes_)))[codes]
-        check_fits(4 * len(codes) * len(self.classes_), f"The targets for {len(self.classes_):,} classes")
-        columns = np.arange(len(self.classes_)) if len(self.classes_) > 2 else np.ones(1)
-        return Patterns.of(inputs, (codes[:, None] == columns).astype(np.float32), weights)
+        return Patterns.of(inputs, codes[:, None].astype(np.float32), weights)
 
     def _codes(self, labels: Array) -> Array:
         known = np.isin(labels.astype(str) if labels.dtype == object else labels, self.classes_.tolist())
@@ -121,7 +122,7 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
 
     def _criterion(self, output: str) -> Criterion:
         exclusive, squared = len(self.classes_) > 2 and not self.multilabel_, output == "logistic"
-        return Criterion(SOFTMAX if exclusive and not squared else LOGISTIC, squared, exclusive)
+        return Criterion(SOFTMAX if exclusive and not squared else LOGISTIC, squared, len(self.classes_) * exclusive)
 
     def _target_scaling(self, targets: Array) -> Scaling:
         return Scaling.none()

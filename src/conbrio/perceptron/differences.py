@@ -28,7 +28,8 @@ RESPONSES: dict[int, Callable[[Array], Array]] = {  # with a row for each unit
 
 def usual_loss(criterion: Criterion, examples: Examples) -> Loss:
     """The loss that back-propagation descends."""
-    targets, weights, edge = examples.targets.astype(np.float64), examples.weights / len(examples.weights), 1e-15
+    targets = criterion.expanded(examples.targets).astype(np.float64)
+    weights, edge = examples.weights / len(examples.weights), 1e-15
 
     def loss(outputs: Array) -> float:
         if criterion.kind == LINEAR or criterion.squared:

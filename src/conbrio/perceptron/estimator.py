@@ -16,7 +16,6 @@ from conbrio.core.files import PathLike
 from conbrio.core.memory import Array, fingerprint
 from conbrio.core.phrases import counted
 from conbrio.dense.engines import FUSED_DEVICES, Hardware
-from conbrio.dense.operations import Examples
 from conbrio.parallel.team import Team
 from conbrio.perceptron import choices
 from conbrio.perceptron.choices import Settings, Survey
@@ -185,7 +184,7 @@ class Perceptron(Fitted):
             patterns, held_out = patterns.split(self.validation_fraction, self._classifies, self.seed_)
         rows = len(patterns.inputs)
         if rows <= choices.ONE_BATCH and choices.takes_one_batch(self, rows) and self.loss is None:
-            patterns = patterns.merged()  # so a weight of 2 and a repeated row give the same bits
+            patterns = patterns.merged(self._criterion(self.output))  # a weight of 2 then equals a repeated row
 
         standardizes = self.standardize
         if standardizes == "auto":
@@ -197,7 +196,7 @@ class Perceptron(Fitted):
             Scaling.none() if starts_whole else self._target_scaling(patterns.targets),
         )
         data = self._data(patterns, held_out)
-        plan = self._decide(data.training, len(patterns.inputs))
+        plan = self._decide(data, len(patterns.inputs))
         return plan, initial_state(plan, data.criterion, team.neighbours, start), data
 
     def check_settings(self) -> None:
@@ -216,10 +215,11 @@ class Perceptron(Fitted):
         peak, patterns = largest_magnitude(inputs, "X"), self._patterns(inputs, y, sample_weight, reset)
         if is_new:
             self.seed_ = shared_seed(self.random_state, team)
-            for_targets = Scaling.bounded(float(np.abs(patterns.targets).max()), patterns.targets.shape[1])
+            target_peak = 0.0 if self._classifies else float(np.abs(patterns.targets).max())
+            for_targets = Scaling.bounded(target_peak, patterns.targets.shape[1])
             self._keep_scalings(Scaling.bounded(peak if self.standardize else 0, inputs.shape[1]), for_targets)
         data, self.data_digest_ = self._data(patterns, None), None
-        plan, hardware = self._place(self._decide(data.training, STREAMED_ROWS), data, 1, team)
+        plan, hardware = self._place(self._decide(data, STREAMED_ROWS), data, 1, team)
         if is_new:
             state = initial_state(plan, data.criterion, team.neighbours)
         else:
@@ -263,12 +263,13 @@ class Perceptron(Fitted):
     def _agree(self, team: Team, facts: dict[str, object]) -> None:
         agree_on_settings(self, team, {"using the CPU's kernels": self.device in FUSED_DEVICES} | facts)
 
-    def _decide(self, examples: Examples, rows: int) -> Settings:
+    def _decide(self, data: TrainingData, rows: int) -> Settings:
+        examples, outputs = data.training, data.criterion.classes or data.training.targets.shape[1]
         some = examples.inputs[:: -(-len(examples.inputs) // 100)]
         length = float(np.square(some, dtype=np.float64).sum()) / len(some)
         is_needed = self.solver == "auto" and self.weight_cost == "auto" and rows < choices.PLENTY
-        noisiness = noise(examples.inputs, examples.targets, self._classifies) if is_needed else 0.0
-        survey = Survey(rows, some.shape[1], examples.targets.shape[1], length, noisiness, self._classifies)
+        noisiness = noise(examples, data.criterion, self._classifies) if is_needed else 0.0
+        survey = Survey(rows, some.shape[1], outputs, length, noisiness, self._classifies)
         return choices.decide(self, survey, self.seed_)
 
     def _place(self, plan: Settings, data: TrainingData, epochs: int, team: Team) -> tuple[Settings, Hardware]:
@@ -288,7 +289,7 @@ class Perceptron(Fitted):
         scalings, criterion = self._scalings(), self._criterion(self.output)
         if self.solver == "quickprop":
             criterion = criterion._replace(flat_spot=FLAT_SPOT)
-        own_loss = partial(bound_loss, self.loss, scalings[1]) if self.loss else None
+        own_loss = partial(bound_loss, self.loss, scalings[1], criterion) if self.loss else None
         return TrainingData(
             training.examples(*scalings), held_out.examples(*scalings) if held_out else None, criterion, own_loss
         )

@@ -62,11 +62,11 @@ class Fitted(BaseEstimator, Saveable, ABC):  # type: ignore[misc]
     def _scalings(self) -> tuple[Scaling, Scaling]:
         return Scaling(self.input_centre_, self.input_factor_), Scaling(self.target_centre_, self.target_factor_)
 
-    def _outputs(self, X: Any) -> Floats:
+    def _outputs(self, X: Any, infer: Callable[[Network, Array, Scaling, int], Array] = inference.outputs) -> Array:
         network = self._network()
         inputs = checked_inputs(self, X, reset=False)
         threads = thread_count(self.threads) if len(inputs) > 32 else 1
-        return inference.outputs(network, inputs, self._scalings()[0], threads)
+        return infer(network, inputs, self._scalings()[0], threads)
 
     def _network(self) -> Network:
         if not self.__sklearn_is_fitted__():

@@ -6,7 +6,7 @@ from conbrio.core.compilation import kernel
 from conbrio.core.errors import InputError
 from conbrio.core.finite import check_finite
 from conbrio.core.lanes import full, load, load_part, store, store_part, total
-from conbrio.core.memory import Array, Floats, read_only, zeros
+from conbrio.core.memory import Array, Floats, pieces, read_only, zeros
 from conbrio.core.threads import Crew, Worker
 from conbrio.dense.operands import BLOCK, blocks
 from conbrio.dense.operations import Examples
@@ -20,14 +20,14 @@ STRETCH_WORK = 1 << 33  # multiplications between returns to Python, where Ctrl-
 FEW_ROWS, MANY_WEIGHTS = 4, 20_000  # with these, a chunk of 32 patterns would waste more than the call takes
 
 
-def outputs(network: Network, table: Array, scaling: Scaling, threads: int) -> Floats:
+def outputs(network: Network, table: Array, scaling: Scaling, threads: int, first_row: int = 0) -> Floats:
     """The output units' activities for each row of a table of float32 or float64."""
     result = np.empty((len(table), network.layout[-1, INPUTS]), np.float32)
     if len(table) <= FEW_ROWS and len(network.values) >= MANY_WEIGHTS:
         with np.errstate(over="ignore", invalid="ignore"):
             scaled = scaling.apply(table)
         if not np.isfinite(scaled).all():
-            _refuse(table, 0)
+            _refuse(table, first_row)
         _respond_singly(network, read_only(scaled), zeros((count_places(network) // BLOCK, BLOCK), np.float32), result)
         return result
     shares = sweep.count_shares(network, len(table), threads)
@@ -37,7 +37,17 @@ def outputs(network: Network, table: Array, scaling: Scaling, threads: int) -> F
         rows = read_only(table[start : start + length])
         crew.call(_respond, network, rows, scaling, tables, result[start : start + length], checks)
         if checks.any():
-            _refuse(rows, start)
+            _refuse(rows, first_row + start)
+    return result
+
+
+def decisions(network: Network, table: Array, scaling: Scaling, threads: int) -> Array:
+    """For each row its class code, as one column; or else 0 or 1 for each output. Few outputs are held at a time."""
+    units, classes = int(network.layout[-1, INPUTS]), network.criterion.classes
+    result = np.empty((len(table), 1 if classes else units), int)
+    for run in pieces(len(table), units):
+        activities = outputs(network, table[run], scaling, threads, run.start)
+        result[run] = activities.argmax(axis=1, keepdims=True) if classes else activities > 0.5
     return result
 
 

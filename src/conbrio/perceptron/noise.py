@@ -2,21 +2,22 @@
 
 import numpy as np
 
-from conbrio.core.memory import Floats
 from conbrio.core.threads import blas_threads
+from conbrio.dense.operations import Criterion, Examples
 
 SAMPLE = 400
 RIDGE = 0.01  # as a share of the inputs' mean variance
 
 
 @blas_threads(1)
-def noise(inputs: Floats, targets: Floats, classifies: bool) -> float:
+def noise(examples: Examples, criterion: Criterion, classifies: bool) -> float:
     """The share of the targets' variance that neither a plane nor the nearest neighbour explains, from 0 to 1.
 
     It is less again where the neighbour does far better, since a net then needs the freedom to bend.
     """
-    rows = np.linspace(0, len(inputs) - 1, min(len(inputs), SAMPLE)).astype(int)
-    X, Y = (table[rows] - table[rows].mean(axis=0, dtype=np.float64) for table in (inputs, targets))
+    rows = np.linspace(0, len(examples.inputs) - 1, min(len(examples.inputs), SAMPLE)).astype(int)
+    sample = examples.inputs[rows], criterion.expanded(examples.targets[rows])
+    X, Y = (table - table.mean(axis=0, dtype=np.float64) for table in sample)
     products, variance = X @ X.T, np.square(Y).sum()
     lengths = products.diagonal()
     if len(rows) < 20 or not variance or not lengths.any():

@@ -11,7 +11,7 @@ from conbrio.core import random
 from conbrio.core.errors import InputError, as_input_errors
 from conbrio.core.finite import check_finite
 from conbrio.core.memory import Array, check_fits, map_rows, pieces, read_only
-from conbrio.dense.operations import Examples
+from conbrio.dense.operations import Criterion, Examples
 from conbrio.perceptron.streams import Stream
 from conbrio.preparation.standardising import Scaling
 
@@ -19,7 +19,7 @@ FLOATS = np.float64, np.float32
 
 
 class Patterns(NamedTuple):
-    """In the user's units, with classes coded as 0 and 1."""
+    """In the user's units, with classes coded as in `Examples`."""
 
     inputs: Array
     targets: Array
@@ -39,9 +39,10 @@ class Patterns(NamedTuple):
     def take(self, rows: Array) -> Patterns:
         return Patterns(*(array[rows] for array in self))
 
-    def merged(self) -> Patterns:
+    def merged(self, criterion: Criterion) -> Patterns:
         """Equal rows as one, with their weights added up, and in a fixed order."""
-        _, first, places = np.unique(np.hstack(self[:2]), axis=0, return_index=True, return_inverse=True)
+        keys = -self.targets if criterion.classes else self.targets  # class codes sort as their one-hot rows would
+        _, first, places = np.unique(np.hstack([self.inputs, keys]), axis=0, return_index=True, return_inverse=True)
         return self.take(first)._replace(weights=np.bincount(places.ravel(), self.weights))
 
     def split(self, fraction: float, by_class: bool, seed: int) -> tuple[Patterns, Patterns]:

@@ -54,7 +54,7 @@ class MLPRegressor(RegressorMixin, Perceptron):  # type: ignore[misc]
         return Patterns.of(inputs, targets, sample_weight)
 
     def _criterion(self, output: str) -> Criterion:
-        return Criterion(LOGISTIC if output == "logistic" else LINEAR, output == "logistic", False)
+        return Criterion(LOGISTIC if output == "logistic" else LINEAR, squared=output == "logistic")
 
     def _target_scaling(self, targets: Array) -> Scaling:
         return Scaling.standard(targets) if self.output == "linear" else Scaling.none()

@@ -26,7 +26,7 @@ from conbrio.core.lanes import (
 from conbrio.core.memory import Array, Floats, zeros
 from conbrio.dense.operands import BLOCK, Ahead, blocks
 from conbrio.dense.operations import Examples
-from conbrio.dense.outputs import activate, loss
+from conbrio.dense.outputs import activate, indicator, loss
 from conbrio.dense.product import multiply_vectors
 from conbrio.dense.responses import pass_back, respond
 from conbrio.perceptron.network import BIASES, INPUTS, PLACE, UNITS, WEIGHTS, Network, count_places, matrix
@@ -80,8 +80,14 @@ def chunk_loss(network: Network, examples: Examples, top: int, tables: Floats, t
     lines, last = tables[ACTIVITIES], network.layout[-1]
     as_given, targets = Scaling(totals[:0], totals[:0]), tables[ERRORS, last[PLACE] :]
     _turn_in(examples.inputs, top, as_given, lines, _square(lines, 0))
-    _turn_in(examples.targets, top, as_given, targets, _square(lines, 0))
-    weights = load_part(examples.weights, (top,), BLOCK, min(BLOCK, len(examples.weights) - top))
+    rows = min(BLOCK, len(examples.weights) - top)
+    if network.criterion.classes:
+        codes = astype(load_part(examples.targets, (top,), BLOCK, rows), np.int32)
+        for unit in range(network.criterion.classes):
+            store(targets, (unit,), indicator(codes, unit))
+    else:
+        _turn_in(examples.targets, top, as_given, targets, _square(lines, 0))
+    weights = load_part(examples.weights, (top,), BLOCK, rows)
     _go_up(network, lines, _next_chunk(examples.inputs, top))
     loss(lines[last[PLACE] :], targets, weights, last[INPUTS], False, network.criterion, totals)
 

@@ -4,9 +4,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import xxhash
+from scipy.special import entr
 
 from conbrio.core.errors import InputError
-from conbrio.core.memory import Array, fingerprint
+from conbrio.core.memory import Array, Floats, fingerprint, pieces
+from conbrio.core.phrases import dimensions
 from conbrio.dense.operations import Criterion, Examples
 from conbrio.perceptron import inference
 from conbrio.perceptron.differences import Loss, usual_loss
@@ -21,19 +24,34 @@ class TrainingData(NamedTuple):
     own_loss: Callable[[Examples], Loss] | None  # the user's, for given examples
 
     def digest(self) -> str:
-        return "; ".join(map(fingerprint, (*self.training, *(self.validation or ()))))
+        return "; ".join(
+            f"{fingerprint(inputs)}; {_fingerprint_expanded(targets, self.criterion)}; {fingerprint(weights)}"
+            for inputs, targets, weights in filter(None, (self.training, self.validation))
+        )
 
     def loss_of_guessing(self) -> float:
         """The usual loss of always giving the mean target, from a sample of the rows."""
         some = Examples(*(array[:: -(-len(array) // 10_000)] for array in self.training))
+        if self.criterion.classes:
+            shares = np.bincount(some.targets[:, 0].astype(int), some.weights) / some.weights.sum()
+            return float((1 - shares @ shares) / 2 if self.criterion.squared else entr(shares).sum())
         guess = np.average(some.targets, axis=0, weights=some.weights)
         return usual_loss(self.criterion, some)(np.broadcast_to(guess, some.targets.shape))
 
 
-def bound_loss(loss: Callable[..., float], scaling: Scaling, examples: Examples) -> Loss:
-    """The user's function sees the user's units, and a single output as a vector."""
-    columns = 0 if examples.targets.shape[1] == 1 else slice(None)
-    targets = scaling.undo(examples.targets)[:, columns]
+def _fingerprint_expanded(targets: Floats, criterion: Criterion) -> str:
+    """The `fingerprint` of the expanded targets, which is what checkpoints hold. It is taken a piece at a time."""
+    shape, hashed = (len(targets), criterion.classes or targets.shape[1]), xxhash.xxh3_64()
+    for run in pieces(*shape):
+        hashed.update(criterion.expanded(targets[run]).data)
+    return f"{dimensions(shape)} values with the hash {hashed.hexdigest()}"
+
+
+def bound_loss(loss: Callable[..., float], scaling: Scaling, criterion: Criterion, examples: Examples) -> Loss:
+    """The user's function sees the user's units, classes as one-hot rows, and a single output as a vector."""
+    expanded = scaling.undo(criterion.expanded(examples.targets))
+    columns = 0 if expanded.shape[1] == 1 else slice(None)
+    targets = expanded[:, columns]
     options = {"sample_weight": examples.weights} if np.ptp(examples.weights) else {}
 
     def bound(outputs: Array) -> float:

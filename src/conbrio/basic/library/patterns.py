@@ -4,6 +4,7 @@ from copy import copy
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from conbrio.basic.context import Context
 from conbrio.basic.library.data import READING, Data, read_data
@@ -59,9 +60,10 @@ class Patterns:
                     f"The layer has {counted(layer.size, 'neuron')}, and the patterns have "
                     f"{counted(self.outputs, 'output')}."
                 )
-            # The last line is for a class that the training patterns lack.
-            on = np.eye(len(self.classes) + 1, len(self.classes), dtype=np.float32)[:, -layer.size :]
-            self._codes[key] = np.ascontiguousarray(2 * on - 1 if key[1] else on)
+            # The one-hot rows are windows on one line. The last is for a class that the training patterns lack.
+            line = np.full(2 * len(self.classes), -1 if key[1] else 0, np.float32)
+            line[len(self.classes)] = 1
+            self._codes[key] = sliding_window_view(line, len(self.classes), writeable=True)[::-1, -layer.size :]
         return self._codes[key][self.y[self.row(i)]]
 
     def as_data(self) -> Data:

@@ -154,7 +154,7 @@ def _random_task(layers: Sequence[int], patterns: int) -> tuple[Network, Example
     random = np.random.default_rng(0)
     values = (random.random(count_values(layers), np.float32) - 0.5) / math.sqrt(layers[0])
     inputs, targets = (random.random((patterns, size), np.float32) for size in (layers[0], layers[-1]))
-    net = Network.of(layers, values, LOGISTIC, Criterion(LOGISTIC, True, False))
+    net = Network.of(layers, values, LOGISTIC, Criterion(LOGISTIC, squared=True))
     return net, Examples(*map(read_only, (inputs - 0.5, targets, np.ones(patterns, np.float32))))
 
 
