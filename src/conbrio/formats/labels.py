@@ -9,13 +9,15 @@ from conbrio.core.errors import InputError
 from conbrio.core.finite import check_finite
 from conbrio.core.memory import Array
 from conbrio.core.phrases import counted, dimensions
+from conbrio.core.text import text_array
 
 LABEL_NAMES = frozenset({"label", "labels", "class", "classes", "target", "targets", "y"})
 
 
 def labels_from_array(array: Array, count: int, source: str) -> Array:
     """Check a vector or a one-hot matrix against `count` examples. Whole numbers come back as integers."""
-    if array.dtype.kind not in "biufSU":
+    is_text = array.dtype.kind in "SU" or (array.dtype == object and all(isinstance(x, str) for x in array.flat))
+    if not is_text and array.dtype.kind not in "biuf":
         raise InputError(f"{source} holds values of type {array.dtype}. Labels are real numbers or text.")
     if array.ndim == 2 and array.dtype.kind == "f" and len(array) == count > array.shape[1] > 1 and (array % 1).any():
         check_finite(array, source=source)
@@ -29,12 +31,12 @@ def labels_from_array(array: Array, count: int, source: str) -> Array:
             f"{source} has {counted(len(y), 'label')}, but the data has {counted(count, 'example')}. "
             "Give the labels that belong to this data, one for each row."
         )
-    if y.dtype.kind in "SU":
-        y = np.strings.strip(np.strings.decode(y, "utf-8", "replace") if y.dtype.kind == "S" else y)
-    missing = y == "" if y.dtype.kind == "U" else ~np.isfinite(y)
+    if is_text:
+        y = text_array([(x if isinstance(x, str) else x.decode(errors="replace")).strip() for x in y.tolist()])
+    missing = y == "" if is_text else ~np.isfinite(y)
     if missing.any():
         raise InputError(f"{source} has no label for row {missing.argmax() + 1}. Fill it in, or remove the example.")
-    if y.dtype.kind in "bU":
+    if is_text or y.dtype == bool:
         return y
     is_whole = (y == np.rint(y)).all() and -(2**63) < y.min().item() <= y.max().item() < 2**63
     return y.astype(np.int64 if is_whole else y.dtype.newbyteorder("="))
@@ -44,7 +46,7 @@ def labels_from_names(names: list[str]) -> Array:
     """Integers if every name is one, spelt plainly, so that folders 0 to 9 match MNIST's labels. Otherwise text."""
     if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in set(names)):
         return np.array(names).astype(np.int64)
-    return np.array([unicodedata.normalize("NFC", name) for name in names])  # macOS parts accents from their letters
+    return text_array([unicodedata.normalize("NFC", name) for name in names])  # macOS parts accents from letters
 
 
 def _class_indices(matrix: Array, count: int, source: str) -> Array:

@@ -13,6 +13,7 @@ import numpy as np
 
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array, check_fits
+from conbrio.core.text import text_array
 from conbrio.formats.arrays import densified
 from conbrio.formats.opening import explained
 
@@ -53,7 +54,7 @@ def _arrays_in(struct: dict[str, Any], prefix: str = "") -> dict[str, Array | No
             arrays |= _arrays_in(value, f"{prefix}{name}.")
         elif isinstance(value, list):
             is_text = all(isinstance(item, np.ndarray) and item.dtype.kind == "U" for item in value)
-            arrays[prefix + name] = np.array(["".join(item) for item in value]) if is_text else None
+            arrays[prefix + name] = text_array(["".join(item) for item in value]) if is_text else None
         else:
             arrays[prefix + name] = value
     return arrays

@@ -8,6 +8,7 @@ import pandas as pd
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
 from conbrio.core.phrases import listed
+from conbrio.core.text import text_array
 from conbrio.formats.arrays import dataset_from_array
 from conbrio.formats.dataset import Dataset
 from conbrio.formats.labels import LABEL_NAMES, labels_from_array
@@ -42,7 +43,7 @@ def labels_from_table(table: Table, count: int) -> tuple[Array, list[str]]:
         labels = _labels(table, cells.iloc[:, 0])
         # Above a column of words, only the count gives a header away.
         if (
-            labels.dtype.kind == "U"
+            labels.dtype.kind in "UO"
             and not table.has_header
             and len(labels) == count + 1
             and labels[0] not in labels[1:]
@@ -62,7 +63,7 @@ def _labels(table: Table, column: pd.Series) -> Array:
             f"{table.path} has no label on line {missing.idxmax()}, column {column.name}. "
             "Fill it in, or remove the row."
         )
-    return np.asarray(column) if column.dtype.kind in "iuf" else np.array(column.tolist(), str)
+    return np.asarray(column) if column.dtype.kind in "iuf" else text_array(list(map(str, column.tolist())))
 
 
 def _matrix(table: Table, cells: pd.DataFrame) -> Array:

@@ -73,7 +73,7 @@ class Variables:
     def _evident_examples(self) -> str:
         if "DN.L" in self.arrays:
             raise InputError(f"{self.path} is a DN model, not data. Check the order of the arguments.")
-        numbers = {name: a for name, a in self.arrays.items() if a is not None and a.dtype.kind != "U"}
+        numbers = {name: a for name, a in self.arrays.items() if a is not None and a.dtype.kind not in "UO"}
         names = [name for name, array in numbers.items() if np.squeeze(array).ndim > 1] or list(numbers)
         names = [name for name in names if name.lower() not in LABEL_NAMES] or names
         names = [name for name in names if self._conventional_labels(name) or name == "batchdata"] or names

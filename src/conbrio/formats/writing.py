@@ -154,8 +154,8 @@ def _save_mat(file: BinaryIO, variables: dict[str, Array]) -> None:
 
 
 def _for_matlab(values: ArrayLike) -> Array:
-    array = np.array(np.asarray(values).tolist())
-    return array.astype(object if array.dtype.kind == "U" else np.float64)
+    array = np.array(values, object)
+    return array if all(isinstance(value, str) for value in array.flat) else array.astype(np.float64)
 
 
 def _table(columns: Sequence[tuple[str, ArrayLike]], separator: str) -> str:

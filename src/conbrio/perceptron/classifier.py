@@ -16,6 +16,7 @@ from conbrio.core.errors import InputError, as_input_errors
 from conbrio.core.memory import Array, Floats
 from conbrio.core.model_file import Step
 from conbrio.core.phrases import listed
+from conbrio.core.text import text_array
 from conbrio.dense.operations import LOGISTIC, SOFTMAX, Criterion
 from conbrio.parallel.team import Team
 from conbrio.perceptron import inference
@@ -44,7 +45,7 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
         self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None, *, team: Team | None = None
     ) -> Self:
         """Train for one more epoch on `X`. The first call needs all the `classes`, unless its `y` has them all."""
-        is_new = not self.__sklearn_is_fitted__()
+        is_new, y, classes = not self.__sklearn_is_fitted__(), _compact(y), _compact(classes)
         if self.class_weight == "balanced":
             raise InputError("partial_fit cannot know the balance of the classes. Give class_weight as a dict.")
         if classes is not None and is_new:
@@ -102,7 +103,10 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
         return Patterns.of(inputs, codes[:, None].astype(np.float32), weights)
 
     def _codes(self, labels: Array) -> Array:
-        known = np.isin(labels.astype(str) if labels.dtype == object else labels, self.classes_.tolist())
+        if object in (labels.dtype, self.classes_.dtype):  # np.isin would compare every pair, or pad to the longest
+            known = pd.Index(labels, object).isin(self.classes_)
+        else:
+            known = np.isin(labels, self.classes_.tolist())
         if not known.all():
             raise InputError(
                 f"y has the class {labels[~known].tolist()[0]!r}, but the classes are {listed(self.classes_.tolist())}."
@@ -133,10 +137,17 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
         return tags
 
 
+def _compact(labels: Any) -> Any:
+    """NumPy and scikit-learn would pad each text in a list to the longest."""
+    is_text = isinstance(labels, list | tuple) and labels and all(isinstance(label, str) for label in labels)
+    return text_array(labels) if is_text else labels
+
+
 def _checked_labels(y: Any) -> Array:
     """A label for each row, or a table of 0 and 1."""
     if y is None:
         raise InputError("A classifier requires y to be passed, but the target y is None.")
+    y = _compact(y)
     if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU":
         return y
     if (

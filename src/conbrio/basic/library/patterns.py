@@ -84,7 +84,7 @@ class Patterns:
 
 def _are_fractions(classes: Array) -> bool:
     """Targets such as 0.1 and 0.9 are meant as they stand, though a model would take them for two classes."""
-    numbers = [number_in(name) for name in classes.astype(str).tolist()]
+    numbers = [number_in(str(name)) for name in classes]
     return None not in numbers and any(number and number % 1 for number in numbers)
 
 
@@ -92,7 +92,8 @@ def _coded(labels: Array, classes: Array) -> Array:
     from conbrio.workflows.readouts import spelt
 
     numbers = {name: number for number, name in enumerate(spelt(classes).tolist())}
-    return np.array([numbers.get(name, len(numbers)) for name in spelt(labels).tolist()])
+    found, places = np.unique(labels, return_inverse=True)
+    return np.array([numbers.get(name, len(numbers)) for name in spelt(found).tolist()])[places]
 
 
 @builtin
