@@ -4,6 +4,7 @@ from copy import copy
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from conbrio.basic.context import Context
 from conbrio.basic.library.data import data_of, read_data, reading_options
@@ -60,9 +61,10 @@ class Patterns:
                     f"The layer has {counted(layer.size, 'neuron')}, and the patterns have "
                     f"{counted(self.outputs, 'output')}."
                 )
-            # The last line is for a class that the training patterns lack.
-            on = np.eye(len(self.classes) + 1, len(self.classes), dtype=np.float32)[:, -layer.size :]
-            self._codes[key] = np.ascontiguousarray(2 * on - 1 if key[1] else on)
+            # The one-hot rows are windows on one line. The last is for a class that the training patterns lack.
+            line = np.full(2 * len(self.classes), -1 if key[1] else 0, np.float32)
+            line[len(self.classes)] = 1
+            self._codes[key] = sliding_window_view(line, len(self.classes), writeable=True)[::-1, -layer.size :]
         return self._codes[key][self.y[self.row(i)]]
 
     def as_data(self) -> Data:
@@ -96,7 +98,7 @@ def _prepared(data: Data) -> tuple[Array, Array | None, Expectation]:
 
 def _are_fractions(classes: Array) -> bool:
     """Targets such as 0.1 and 0.9 are meant as they stand, though a model would take them for two classes."""
-    numbers = [number_in(name) for name in classes.astype(str).tolist()]
+    numbers = [number_in(str(name)) for name in classes]
     return None not in numbers and any(number and number % 1 for number in numbers)
 
 
@@ -104,7 +106,8 @@ def _coded(labels: Array, classes: Array) -> Array:
     from conbrio.models.labels import spelt
 
     numbers = {name: number for number, name in enumerate(spelt(classes).tolist())}
-    return np.array([numbers.get(name, len(numbers)) for name in spelt(labels).tolist()])
+    found, places = np.unique(labels, return_inverse=True)
+    return np.array([numbers.get(name, len(numbers)) for name in spelt(found).tolist()])[places]
 
 
 @builtin
