@@ -35,16 +35,19 @@ from .formats.reading import read_data as read_data
 from .formats.table import read_table as read_table
 from .formats.template_file import read_templates as read_templates
 from .formats.template_file import write_templates as write_templates
+from .models.development import Development as Development
+from .models.fine_tuning import fine_tune as fine_tune
+from .models.model import Model as Model
+from .models.repeating import repeat as repeat
+from .models.scores import Scores as Scores
+from .models.storage import load as load
+from .models.storage import save as save
+from .models.training import train as train
 from .parallel.data_block import DataBlock as DataBlock
 from .parallel.team import Team as Team
 from .perceptron.classifier import MLPClassifier as MLPClassifier
 from .perceptron.regressor import MLPRegressor as MLPRegressor
 from .preparation.scaling import UnitScaler as UnitScaler
 from .preparation.table_preparer import TablePreparer as TablePreparer
-from .workflows.development import Development as Development
-from .workflows.fine_tuning import fine_tune as fine_tune
-from .workflows.models import load as load
-from .workflows.models import save as save
-from .workflows.repeating import repeat as repeat
 
 __version__: str

@@ -33,3 +33,12 @@ def test_a_full_disk_may_lose_messages_but_not_the_result():
     assert (unlogged.returncode, unlogged.stdout.splitlines()[0]) == (0, "Best value: 2")
     assert unanswered.returncode == 1
     assert unanswered.stderr.endswith("Could not write the result to standard output: No space left on device.\n")
+
+
+@pytest.mark.parametrize("channel", ["", "#1,"])
+def test_a_short_write_gives_status_1(channel):
+    Path("p.bas").write_text(f'OPEN "log" FOR APPEND AS #1: PRINT {channel} STRING$(600000, "x")')
+    limited = ["sh", "-c", 'ulimit -f 500; exec "$@" > out', "sh", *PROCESS, "basic", "p.bas"]
+    ended = subprocess.run(limited, stderr=subprocess.PIPE, text=True, env=os.environ | {"PYTHONUNBUFFERED": "1"})
+    assert ended.returncode == 1
+    assert ended.stderr.startswith("Error: p.bas, line 1: Could not write to ")

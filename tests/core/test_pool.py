@@ -20,6 +20,7 @@ def late():
 def work():
     threading.main_thread().join()
     meeting = threading.Barrier(3, timeout=30)
+    import scipy.sparse, sklearn
     print(sorted(pool.map_in_threads(lambda _: meeting.wait(), "abc", 3)))
     pool.submit(late)
     started.wait()

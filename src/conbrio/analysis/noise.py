@@ -7,13 +7,14 @@ import numpy as np
 
 from conbrio.analysis.measurements import checked_values
 from conbrio.belief.readout import LinearReadout
-from conbrio.belief.units import UNITS
 from conbrio.core import random, settings
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array, Floats, map_rows
+from conbrio.dense import units
+from conbrio.models import readouts
+from conbrio.models.labels import check_known, spelt
+from conbrio.models.model import Model
 from conbrio.training.validation import probabilities
-from conbrio.workflows import readouts
-from conbrio.workflows.models import Parts
 
 type Kind = Literal["gaussian", "salt-and-pepper", "erase"]
 
@@ -93,39 +94,39 @@ def accuracy_under_noise(
     >>> curves.accuracy[0]
     array([1.  , 0.25])
     """
-    parts, seed = Parts.of(model), random.settle_seed(random_state)
+    whole, seed = Model.of(model), random.settle_seed(random_state)
     strengths = [_checked_level(level, kind) for level in checked_values("levels", levels).tolist()]
-    top = len(parts.net.layers_)
+    top = len(whole.belief_net.layers_)
     asked = range(top + 1) if layers is None else np.ravel(layers).tolist()
     if not (depths := [settings.whole("A layer", layer, least=0, most=top) for layer in asked]):
         raise InputError("layers is empty. Give at least one.")
-    (X, y), (test_X, test_y) = _labelled(parts, "train", train), _labelled(parts, "test", test)
-    readouts.check_known(test_y, np.unique(y), "the test data")
-    fitted = {depth: LinearReadout().fit_pieces(readouts.activities(parts.net, X, depth), y) for depth in depths}
+    (X, y), (test_X, test_y) = _labelled(whole, "train", train), _labelled(whole, "test", test)
+    check_known(test_y, np.unique(y), "the test data")
+    fitted = {depth: LinearReadout().fit_pieces(readouts.activities(whole.belief_net, X, depth), y) for depth in depths}
     accuracy = {depth: np.empty(len(strengths)) for depth in depths}
-    low, span = _range(parts.net.visible_units, X)
+    low, span = _range(whole.belief_net.kinds.visible, X)
     fractions = np.clip((test_X - low) / np.where(span > 0, span, 1), 0, 1, dtype=np.float32, casting="unsafe")
     for place, level in enumerate(strengths):
         noisy = low + span * add_noise(fractions, level, kind, random_state=seed)
         for depth, readout in fitted.items():
-            predicted = readouts.predict(parts.net, readout, noisy, depth)
-            accuracy[depth][place] = 1 - readouts.score(test_y, predicted)["error"]
+            predicted = readouts.predict(whole.belief_net, readout, noisy, depth)
+            accuracy[depth][place] = 1 - np.mean(spelt(test_y) != spelt(predicted))
     return NoiseCurves(kind, np.array(strengths), accuracy)
 
 
-def _labelled(parts: Parts, name: str, pair: Any) -> tuple[Floats, Array]:
+def _labelled(model: Model, name: str, pair: Any) -> tuple[Floats, Array]:
     rows, labels = settings.pair(name, pair, "rows, labels")
-    X, y = parts.inputs(rows), np.ravel(labels)
+    X, y = model.inputs(rows), np.ravel(labels)
     if len(y) != len(X):
         raise InputError(f"{name} has {len(X):,} rows, but labels of the shape {np.shape(labels)}. Give one for each.")
     return X, y
 
 
-def _range(units: str, X: Array) -> tuple[Array, Array]:
+def _range(kind: units.Kind, X: Array) -> tuple[Array, Array]:
     """Where the inputs start, and their span. That of Gaussian units is each column's in training."""
-    if units == "gaussian":
+    if kind.is_real:
         return X.min(axis=0).astype(np.float64), np.ptp(X, axis=0).astype(np.float64)
-    low = np.full(1, UNITS[units].visible.low, np.float32)
+    low = np.full(1, kind.low, np.float32)
     return low, 1 - low
 
 

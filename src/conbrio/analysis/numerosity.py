@@ -15,7 +15,7 @@ from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
 from conbrio.core.options import takes
 from conbrio.datasets.numerosity import Stimuli
-from conbrio.workflows.models import Parts
+from conbrio.models.model import Model
 
 PIXELS, UNTRAINED = "raw pixels", "untrained net"
 AREA_BANDS, EXAMPLES = 3, 32
@@ -27,7 +27,7 @@ class Study:
 
     Attributes
     ----------
-    parts : the model.
+    model : the net, with its scaling.
     comparisons : from the raw pixels, the untrained net's top layer, and each layer in turn.
     selectivity, untrained_selectivity : the regressions of the units, after training and before.
     tuning, tuning_by_area : the tuning curves, over all stimuli and in three bands of area.
@@ -42,7 +42,7 @@ class Study:
     ((256, 256), (32, 8))
     """
 
-    parts: Parts
+    model: Model
     comparisons: dict[str, Comparison]
     selectivity: Selectivity
     untrained_selectivity: Selectivity
@@ -91,10 +91,10 @@ def numerosity_study(model: Any, train: Stimuli, test: Stimuli, options: Compari
     >>> list(study.comparisons)
     ['raw pixels', 'untrained net', 'layer 1']
     """
-    parts = Parts.of(model)
+    whole = Model.of(model)
     train_rows, test_rows = checked_stimuli(train, test, options)
-    X, test_X = parts.inputs(np.asarray(train.X)[train_rows]), parts.inputs(test.X)
-    net, top = parts.net, len(parts.net.layers_)
+    X, test_X = whole.inputs(np.asarray(train.X)[train_rows]), whole.inputs(test.X)
+    net, top = whole.belief_net, len(whole.layers)
     untrained = clone(net).set_params(epochs=0, random_state=net.seed_, verbose=False).fit(X)
     counts, test_counts = np.ravel(train.numerosity)[train_rows], np.ravel(test.numerosity)
     shown, properties = _properties(test)
@@ -115,7 +115,7 @@ def numerosity_study(model: Any, train: Stimuli, test: Stimuli, options: Compari
     }
     examples = np.argsort(test_counts, kind="stable")[np.linspace(0, len(test) - 1, EXAMPLES).astype(int)]
     return Study(
-        parts,
+        whole,
         comparisons,
         selectivity[True],
         selectivity[False],

@@ -7,7 +7,7 @@ import numpy as np
 
 from conbrio.core import settings
 from conbrio.core.memory import Floats
-from conbrio.workflows.models import Parts
+from conbrio.models.model import Model
 
 
 def receptive_fields(model: Any, layer: int = 1) -> Floats:
@@ -23,6 +23,6 @@ def receptive_fields(model: Any, layer: int = 1) -> Floats:
     >>> cb.receptive_fields(cb.DBN((5, 3), epochs=1, random_state=0).fit(np.eye(8)), layer=2).shape
     (3, 8)
     """
-    rbms = Parts.of(model).net.layers_
+    rbms = Model.of(model).belief_net.layers_
     below = rbms[: settings.whole("layer", layer, most=len(rbms))]
     return np.array(reduce(lambda fields, weights: weights @ fields, (rbm.components_ for rbm in below)))

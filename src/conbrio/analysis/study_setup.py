@@ -1,21 +1,22 @@
-"""What comes before the numerosity study's measurements: its seed, its stimuli and its trained net."""
+"""What comes before the numerosity study's measurements: its seed and its stimuli."""
 
 import logging
 from functools import partial
 from pathlib import Path
 
 from conbrio.analysis.stimuli import STREAM, split, stimuli_of
-from conbrio.belief.dbn import DBN
 from conbrio.core import random
 from conbrio.core.errors import InputError
 from conbrio.core.naming import setting
 from conbrio.core.phrases import dimensions
 from conbrio.datasets.numerosity import SHAPE, Stimuli, make_stimuli
 from conbrio.formats.dataset import Dataset
-from conbrio.formats.reading import Source
+from conbrio.models.data import Data
+from conbrio.models.examples import Expectation, by_name
+from conbrio.models.model import Model
+from conbrio.models.outputs import beside
+from conbrio.models.storage import load
 from conbrio.parallel.team import Team
-from conbrio.workflows import belief_training, inputs, runs
-from conbrio.workflows.models import Parts, load
 
 log = logging.getLogger(__name__)
 
@@ -24,10 +25,10 @@ def settled_seed(seed: int | None, resumed: Path | None, team: Team) -> int:
     """The stimuli depend on the seed, so a run that goes on with the model `resumed` needs the one it began with."""
 
     def settle() -> int:
-        saved = [path for path in (runs.checkpoint_path(resumed), resumed) if path.exists()] if resumed else []
+        saved = [path for path in (beside(resumed, "checkpoint"), resumed) if path.exists()] if resumed else []
         if not saved:
             return random.settle_seed(seed)
-        earlier = Parts.of(load(saved[0])).net.seed_
+        earlier = Model.of(load(saved[0])).belief_net.seed_
         if seed not in (None, earlier):
             raise InputError(
                 f"Cannot resume: {saved[0]} has the seed {earlier}, not {seed}. Leave out {setting('random_state')}."
@@ -47,36 +48,29 @@ def generated(copies: int, shape: tuple[int, ...] | None, seed: int, threads: in
 
 
 def from_files(
-    source: Source, test: Source | None, shape: tuple[int, ...] | None, seed: int, parts: Parts | None
+    source: Data, test: Data | None, shape: tuple[int, ...] | None, seed: int, model: Model | None
 ) -> tuple[Stimuli, Stimuli]:
     """The test stimuli are those of `test`, or the file's own test part, or else some that are held out."""
-    scaler = parts.scaler if parts else None
-    data = _ordered(inputs.read_and_tell(source, scaler), scaler.columns if scaler else None, source)
-    stimuli = stimuli_of(data, source.path, shape)
-    held_out = inputs.read_and_tell(test, scaler, for_testing=True) if test else data.test
+    expected, scaler = model.expectation if model else Expectation(None, 0, None), model and model.scaler
+    data = by_name(source.numbers_for(expected, for_testing=False), scaler.columns if scaler else None, source.name)
+    stimuli, held_out = (
+        stimuli_of(data, source.name, shape),
+        test.numbers_for(expected, True) if test is not None else data.test,
+    )
     if held_out is None:
         train, new = split(stimuli, seed)
         log.info("Held out %s of the images to test on.", f"{len(new):,}")
         return train, new
-    new = stimuli_of(_ordered(held_out, data.columns, test or source), (test or source).path, shape)
+    name = (source if test is None else test).name
+    new = stimuli_of(by_name(held_out, data.columns, name), name, shape)
     if (found := _form(new)) != (wanted := _form(stimuli)):
-        raise InputError(f"The test stimuli have {found} values each, but those of {source.path} have {wanted}.")
+        raise InputError(f"The test stimuli have {found} values each, but those of {source.name} have {wanted}.")
     return stimuli, new
 
 
-def check_fit(parts: Parts, stimuli: Stimuli) -> None:
-    """Refuse stimuli that are unlike those which a trained model takes."""
-    inputs.scaled(Dataset(stimuli.X, image=stimuli.image), inputs.scaler_of(parts), "The set of stimuli")
-
-
-def train(net: DBN, stimuli: Stimuli, new: Stimuli, output: Path, team: Team, *, resume: bool) -> Parts | None:
-    """Learn from the images alone, and save the model. Only the lead gets it."""
-    data, test = (Dataset(part.X, image=part.image) for part in (stimuli, new))
-    return belief_training.train(net, inputs.fit_scaler(data), data, test, output, team, resume=resume)
-
-
-def _ordered(data: Dataset, columns: tuple[str, ...] | None, source: Source) -> Dataset:
-    return inputs.by_name(data, columns, source.path) if columns and data.columns not in (None, columns) else data
+def images_of(stimuli: Stimuli) -> Data:
+    """Without their numerosities, which a belief net is never told."""
+    return Data(Dataset(stimuli.X, image=stimuli.image), name="The set of stimuli")
 
 
 def _form(stimuli: Stimuli) -> str:

@@ -14,8 +14,8 @@ from conbrio.basic.expressions import Names
 from conbrio.basic.table import NUMBER
 from conbrio.basic.translation import ENDED, GIVEN, Translation, identifier
 from conbrio.basic.values import Array, Handle, blank
-from conbrio.core.naming import in_basic, spelt
 from conbrio.core.errors import ConbrioError, InputError
+from conbrio.core.naming import in_basic, spelt
 from conbrio.core.phrases import counted
 
 MOST_GOSUBS = 100_000

@@ -6,12 +6,12 @@ import numpy as np
 
 from conbrio.belief.state import State
 from conbrio.belief.streams import Stream
-from conbrio.dense.units import Kinds
 from conbrio.core import random
 from conbrio.core.compilation import kernel
 from conbrio.core.memory import Array, Floats, map_rows
 from conbrio.dense.engines import Hardware
 from conbrio.dense.operations import NO_SAMPLE, Batch, Buffer, Link, Operations, Units
+from conbrio.dense.units import Kinds
 from conbrio.parallel.team import Team
 from conbrio.training.validation import check_width
 

@@ -196,7 +196,9 @@ class BeliefNet(LayerOptions, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         """Whether every layer has had all its epochs, as it has not after an interruption."""
         layers = self._stack().layers
         learned = [layer for layer in layers[self.n_frozen_ :] if layer.state.rate is not None]  # not given weights
-        return all(layer.state.epochs >= layer.settings.epochs for layer in learned) and len(layers) == len(self._plan())
+        return all(layer.state.epochs >= layer.settings.epochs for layer in learned) and len(layers) == len(
+            self._plan()
+        )
 
     def _plan(self, rows: int = 1, seed: int = 0) -> list[LayerSettings]:
         """Each layer's settings. With no arguments, it serves for what depends on neither the data nor the seed."""

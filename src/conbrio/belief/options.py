@@ -13,7 +13,8 @@ type PerLayer[T] = T | Sequence[T]  # only a DBN takes a sequence
 @dataclass(eq=False, repr=False, kw_only=True)
 class LayerOptions(DenseOptions):
     units: PerLayer[UnitsName] = option(
-        "binary", "Binary for data within 0..1; spin for -1 and 1 in both layers; gaussian for real values below binary."
+        "binary",
+        "Binary for data within 0..1; spin for -1 and 1 in both layers; gaussian for real values below binary.",
     )
     epochs: PerLayer[int] = option(50, "Passes through the data. 0 leaves the starting weights.", least=0)
     batch_size: PerLayer[int | Auto] = option("auto", 'Patterns a step. "auto" is a tenth of the rows, within 10..125.')
@@ -24,7 +25,9 @@ class LayerOptions(DenseOptions):
     momentum: PerLayer[float | Auto] = option(
         "auto", 'The share of a step that is carried on. "auto" is 0.9, or 0 with persistent chains.', below=1
     )
-    initial_momentum: PerLayer[float | Auto] = option("auto", 'That of the first epochs. "auto" is at most 0.5.', below=1)
+    initial_momentum: PerLayer[float | Auto] = option(
+        "auto", 'That of the first epochs. "auto" is at most 0.5.', below=1
+    )
     initial_epochs: PerLayer[int] = option(5, "How many epochs take the `initial_momentum`.", least=0)
     weight_cost: PerLayer[float | Auto] = option(
         "auto", 'The pull of each weight towards 0. "auto" is 0.0002, or less with persistent chains on many rows.'
@@ -43,9 +46,13 @@ class LayerOptions(DenseOptions):
         "auto", "Follow the centred gradient. By default it does, but for binary units with cd, which is plain CD."
     )
     sparsity_target: PerLayer[float | None] = option(None, "The mean hidden activity to aim for.", below=1)
-    sparsity_rate: PerLayer[float] = option(0.1, "Above that target, a hidden bias drops by this times its unit's excess.")
+    sparsity_rate: PerLayer[float] = option(
+        0.1, "Above that target, a hidden bias drops by this times its unit's excess."
+    )
     shuffle: PerLayer[bool] = option(True, "Take the rows in a new order in each epoch.")
-    precision: PerLayer[Precision] = option("auto", 'Of the products in training. "auto" is bfloat16 where that is faster.')
+    precision: PerLayer[Precision] = option(
+        "auto", 'Of the products in training. "auto" is bfloat16 where that is faster.'
+    )
 
 
 @dataclass(eq=False, repr=False)
@@ -57,7 +64,9 @@ class RBMOptions(LayerOptions):
 class DBNOptions(LayerOptions):
     hidden_layer_sizes: PerLayer[int] = option((500, 500, 2000), "The units of each hidden layer, from the bottom.")
     _: KW_ONLY
-    iterative: bool = option(False, "Let every layer take one epoch in turn, instead of finishing each before the next.")
+    iterative: bool = option(
+        False, "Let every layer take one epoch in turn, instead of finishing each before the next."
+    )
 
 
 @dataclass(eq=False, repr=False)

@@ -17,12 +17,12 @@ from scipy.special import logsumexp
 from conbrio.belief.inference import STRETCH_WORK, rows_at_once
 from conbrio.belief.streams import Stream
 from conbrio.belief.tempering import Sampler, draw_hidden, draw_visible, new_replica
-from conbrio.dense.units import Kinds
 from conbrio.core import random
 from conbrio.core.compilation import inline, kernel
 from conbrio.core.memory import Array, Floats, pieces
 from conbrio.dense.engines import Hardware
 from conbrio.dense.operations import NO_SAMPLE, Batch, Buffer, Operations, Parameters, Replica
+from conbrio.dense.units import Kinds
 
 # Salakhutdinov and Murray's schedule is linear between these steps and inverse temperatures.
 KNOTS, KNOT_BETAS = (0, 500, 4500, 14500), (0, 0.5, 0.9, 1)

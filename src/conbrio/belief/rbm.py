@@ -143,7 +143,9 @@ class RBM(RBMOptions, BeliefNet):
         """The log-likelihood of each row of `X`, with `log_partition()`. That is found once for the same weights."""
         likelihood = Likelihood(self._stack())
         energies = likelihood.free_energy(likelihood.states(self.checked(X)))
-        digest = [fingerprint(array) for array in (*self._layer().state.parameters, self.variances_, self.input_factor_)]
+        digest = [
+            fingerprint(array) for array in (*self._layer().state.parameters, self.variances_, self.input_factor_)
+        ]
         if getattr(self, "_known", [None])[0] != digest:
             self._known = digest, self.log_partition().value
         return -energies - self._known[1]
@@ -182,7 +184,9 @@ class RBM(RBMOptions, BeliefNet):
         self._check_arrays(floats, intercept_hidden_=hidden, hidden_velocity_=hidden, variances_=real)
         self._check_arrays(floats, intercept_visible_=visible, visible_velocity_=visible, base_rates_=visible)
         centred = self.visible_offsets_.size > 0
-        self._check_arrays(floats, visible_offsets_=visible if centred else (0,), hidden_offsets_=hidden if centred else (0,))
+        self._check_arrays(
+            floats, visible_offsets_=visible if centred else (0,), hidden_offsets_=hidden if centred else (0,)
+        )
         self._check_arrays(floats, or_empty=True, chains_=(None, None, *hidden))
         self._check_arrays(float, input_centre_=real, input_factor_=real, epoch_totals_=(3,))
         curves = dict.fromkeys(("error_curve_", "batch_error_curve_", "activity_curve_"), (len(self.error_curve_),))

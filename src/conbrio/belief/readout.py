@@ -2,58 +2,54 @@
 
 from collections.abc import Iterable
 from itertools import chain
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from conbrio.core import settings
+from conbrio.belief.options import ReadoutOptions
 from conbrio.core.errors import InputError, as_input_errors
 from conbrio.core.finite import check_finite
 from conbrio.core.memory import Array, check_fits, pieces
-from conbrio.core.saving import Saveable
 from conbrio.dense.engines import Arrays, Hardware
-from conbrio.training.validation import undone_if_refused
+from conbrio.training.estimator import Estimator, fitting
 
 PENALTIES = np.logspace(-9, 2, 45)  # tried by "auto", as multiples of the mean eigenvalue
 CAUTION = 1.2  # each degree of freedom counts this much, for plain GCV under-smooths where rows are few
 
 
-class LinearReadout(ClassifierMixin, BaseEstimator, Saveable):  # type: ignore[misc]
+class LinearReadout(ReadoutOptions, ClassifierMixin, Estimator):  # type: ignore[misc]
     """Least squares from the features and a constant onto one-hot labels; the largest output names the class.
 
-    Parameters
-    ----------
-    alpha : the ridge penalty. 0 is the pseudo-inverse of Testolin et al. "auto" chooses it by generalised
-        cross-validation: that is next to 0 where rows are plentiful, and keeps the readout sound where they are few.
-    device : where `fit` takes its products. "auto" is a CUDA GPU for a large job; or "cpu", "cuda", "cuda:1".
+    Generalised cross-validation gives next to no penalty where rows are plentiful, and keeps the readout sound where
+    they are few.
 
     Attributes
     ----------
     coef_ : (classes, features).
     intercept_, classes_ : one for each class.
     alpha_ : the penalty that was used.
-    evaluation_ : only from `conbrio train`, which keeps the errors and confusions here for the report.
+
+    Examples
+    --------
+    >>> cb.LinearReadout().fit([[0], [1], [4], [5]], ["low", "low", "high", "high"]).predict([[6]]).tolist()
+    ['high']
     """
 
-    evaluation_: dict[str, Any]
-
-    def __init__(self, alpha: float | Literal["auto"] = "auto", *, device: str = "auto") -> None:
-        self.alpha = alpha
-        self.device = device
-
-    @undone_if_refused
+    @fitting
     def fit(self, X: Any, y: Any) -> Self:
+        """Fit on the features `X` and the labels `y`."""
         with as_input_errors():
             X, y = validate_data(self, X, y, ensure_all_finite=False)
         return self.fit_pieces((X[run] for run in pieces(*X.shape)), y)
 
+    @fitting
     def fit_pieces(self, features: Iterable[Array], y: Any) -> Self:
-        """Fit on features that come a run of rows at a time, so that they need never be in memory together."""
-        alpha = None if self.alpha == "auto" else settings.real("alpha", self.alpha)
+        """Fit on the labels `y` and `features` that come a run of rows at a time, and are never all in memory."""
+        alpha = None if self.alpha == "auto" else float(self.alpha)
         classes, codes = encode_labels(y)
         moments = _Moments(features, codes, len(classes), Hardware(self.device, None))
         values, vectors = moments.spectrum()
@@ -62,17 +58,22 @@ class LinearReadout(ClassifierMixin, BaseEstimator, Saveable):  # type: ignore[m
         self.coef_ = (projected / (values + self.alpha_)[:, None]).T @ vectors.T
         self.intercept_ = moments.shares - self.coef_ @ moments.mean
         self.classes_, self.n_features_in_ = classes, len(moments.mean)
-        self.__dict__.pop("evaluation_", None)
         return self
 
     def decision_function(self, X: Any) -> Array:
-        """Each class's output; for two classes, the second's minus the first's."""
+        """Each class's output for `X`; for two classes, the second's minus the first's."""
         outputs = self._outputs(X)
         return outputs[:, 1] - outputs[:, 0] if len(self.classes_) == 2 else outputs
 
     def predict(self, X: Any) -> Array:
+        """The class of each row of `X`."""
         winners = self._outputs(X).argmax(axis=1)
         return np.asarray(self.classes_[winners])
+
+    def _restore(self, fitted: dict[str, Any]) -> None:
+        super()._restore(fitted)
+        self._check_arrays(None, classes_=(None,))
+        self._check_arrays(float, coef_=(len(self.classes_), self.n_features_in_), intercept_=self.classes_.shape)
 
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self)

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from conbrio.belief import layerwise
 from conbrio.belief.net import BeliefNet, Callback, Frozen
 from conbrio.core import random
-from conbrio.core.memory import total_memory
+from conbrio.core.limits import total_memory
 from conbrio.parallel.team import Team
 from conbrio.training.checkpoint import Checkpoint
 from conbrio.training.fit import Fit

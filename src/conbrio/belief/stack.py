@@ -53,7 +53,9 @@ class Stack(NamedTuple):
         errors = (scale * (inference.through(data[run], layers, layers) - data[run]) for run in pieces(*data.shape))
         return float(sum(np.square(error).sum(dtype=np.float64) for error in errors)) / data.size
 
-    def sample(self, draws: int, gibbs_steps: int, start: Array | None, states: Floats, binary: bool, seed: int) -> Array:
+    def sample(
+        self, draws: int, gibbs_steps: int, start: Array | None, states: Floats, binary: bool, seed: int
+    ) -> Array:
         """The chains start from the rows of `start`; or else from these top hidden `states`, or from the biases."""
         layers = self._loaded(None, draws, 2 * gibbs_steps)
         top, kind = layers[-1], self.layers[-1].kinds.hidden

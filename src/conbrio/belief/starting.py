@@ -9,8 +9,8 @@ from conbrio.belief.options import LayerSettings
 from conbrio.belief.state import State
 from conbrio.belief.streams import Stream
 from conbrio.core import random
-from conbrio.core.memory import Array, Floats
 from conbrio.core.errors import InputError
+from conbrio.core.memory import Array, Floats
 from conbrio.core.naming import setting
 from conbrio.core.options import or_auto
 from conbrio.dense.operations import Parameters
@@ -32,7 +32,9 @@ def decide(options: Any, rows: int, seed: int) -> LayerSettings:
         raise InputError(f"An RBM has one layer, so {setting(several[0])} takes one value.")
     s = LayerSettings(**given, seed=seed)
     sampler = or_auto(s.sampler, UNITS[s.units].sampler)
-    s = replace(s, sampler=sampler, centered=or_auto(s.centered, not replace(s, sampler=sampler, centered=False).is_plain_cd))
+    s = replace(
+        s, sampler=sampler, centered=or_auto(s.centered, not replace(s, sampler=sampler, centered=False).is_plain_cd)
+    )
     # Persistent chains lag behind the weights, and momentum would make the two swing.
     momentum = or_auto(s.momentum, 0.0 if s.rungs else 0.9)
     return replace(

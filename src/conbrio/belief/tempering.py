@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from conbrio.dense.units import Kinds
 from conbrio.core.compilation import inline
 from conbrio.core.memory import Floats
 from conbrio.dense.operations import (
@@ -24,6 +23,7 @@ from conbrio.dense.operations import (
     Replica,
     Units,
 )
+from conbrio.dense.units import Kinds
 
 
 class Sampler(NamedTuple):

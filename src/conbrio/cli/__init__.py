@@ -11,30 +11,45 @@ from functools import partial
 from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 import conbrio
-from conbrio.cli import applying, basic, cellular, converting, generating, planning, setup, solving, study, training
+from conbrio.cli import applying, basic, cellular, converting, planning, setup, solving, study, training
 from conbrio.cli.flags import with_flags
-from conbrio.cli.terminal import complain, prepare_streams
+from conbrio.cli.terminal import complain, drop_unwritten_output, prepare_streams
 from conbrio.core.errors import ConbrioError, InputError
+from conbrio.core.files import WriteError
 
 INTERRUPTED = 130
 YOUNG_OBJECTS = 50_000  # between collections. Imports and compiling make millions that last
 UsageError: Any = typer.BadParameter.__base__  # Click's, or that of Typer's own copy of Click
 
-app = typer.Typer(
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+
+class _InOrder(TyperGroup):
+    """Typer would list the groups last, and train belongs first."""
+
+    def list_commands(self, context: Any) -> list[str]:
+        return sorted(super().list_commands(context), key=lambda name: name != "train")
+
+
+def _group(*commands: Callable[..., None], **settings: Any) -> typer.Typer:
+    group = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None, **settings)
+    for command in commands:
+        group.command(short_help=(command.__doc__ or "").partition("\n")[0])(with_flags(command))
+    return group
+
+
+app = _group(
+    *(applying.evaluate, applying.predict, applying.transform, applying.sample, applying.report, converting.convert),
+    *(solving.solve, cellular.cellular, basic.basic, planning.plan, training.demo, setup.fetch, setup.info),
+    cls=_InOrder,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    *(training.demo, applying.evaluate, applying.predict, applying.transform, generating.sample, generating.report),
-    *(solving.solve, cellular.cellular, basic.basic, converting.convert, planning.plan, setup.fetch, setup.info),
+for name, summary, commands in (
+    ("train", "Train a belief net, a perceptron or a Boltzmann machine.", training.COMMANDS),
+    ("study", "Run a study, from its stimuli to its report.", [study.numerosity]),
 ):
-    app.command()(with_flags(command))
-app.add_typer(training.app, name="train")
-app.add_typer(study.app, name="study")
+    app.add_typer(_group(*commands), name=name, help=summary, short_help=summary)
 
 
 def _print_version(asked: bool) -> None:
@@ -69,7 +84,10 @@ def main() -> None:
         show = error.show
         _fail(2, lambda _: show())
     except ConbrioError as error:
-        _fail(2 if isinstance(error, InputError) else 1, partial(_blame, str(error)))
+        drop_unwritten_output()
+        # Neuro-Basic gives every failure its line, but a full disk is not the program's mistake.
+        is_bad_input = isinstance(error, InputError) and not isinstance(error.__cause__, WriteError)
+        _fail(2 if is_bad_input else 1, partial(_blame, str(error)))
     except MemoryError:
         _fail(1, partial(_blame, "Out of memory. Use smaller layers or batches, or give large data as a .npy file."))
     except SystemExit as ending:

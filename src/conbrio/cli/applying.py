@@ -110,7 +110,10 @@ def sample(
     """Generate patterns, as a picture or as numbers on the data's own scale."""
     from conbrio.report.samples import write_samples
 
-    loaded, output = conbrio.Model.load(model, threads=threads, device=device), output or Path(f"{model.stem}-samples.png")
+    loaded, output = (
+        conbrio.Model.load(model, threads=threads, device=device),
+        output or Path(f"{model.stem}-samples.png"),
+    )
     check_output(output, model, given.get("start"))
     used = write_samples(loaded, output, SamplingOptions(**given)._checked(), options.parse_shape(image_shape))
     facts = {"draws": used.draws, "gibbs_steps": used.gibbs_steps, "seed": used.random_state, "output": output}
@@ -137,7 +140,10 @@ def report(
 
     if data is None and reading:
         raise InputError(f"--{next(iter(reading))} needs the data too: conbrio report MODEL DATA.")
-    loaded, output = conbrio.Model.load(model, threads=threads, device=device), output or Path(f"{model.stem}-report.html")
+    loaded, output = (
+        conbrio.Model.load(model, threads=threads, device=device),
+        output or Path(f"{model.stem}-report.html"),
+    )
     check_output(output, model, data, reading.get("labels"))
     if output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is a web page, so end the name {output} in .html.")

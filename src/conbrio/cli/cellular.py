@@ -14,8 +14,9 @@ from conbrio.cellular.options import CellularOptions
 from conbrio.cli import options
 from conbrio.cli.flags import Flags, Given
 from conbrio.cli.ranks import assemble
-from conbrio.cli.terminal import answer, check_output, complain
+from conbrio.cli.terminal import answer
 from conbrio.core.errors import ConbrioError, InputError
+from conbrio.core.files import check_output, complain
 from conbrio.core.phrases import counted
 
 if TYPE_CHECKING:

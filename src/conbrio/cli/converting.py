@@ -8,8 +8,9 @@ from typer import Argument, Option
 
 import conbrio
 from conbrio.cli import options
-from conbrio.cli.terminal import answer, check_output
+from conbrio.cli.terminal import answer
 from conbrio.core.errors import InputError
+from conbrio.core.files import check_output
 
 log = logging.getLogger(__name__)
 

@@ -95,16 +95,16 @@ def _pairs(option: Option, texts: list[str]) -> dict[str, str]:
 def _parameter(name: str, option: Option, groups: Collection[Flags]) -> inspect.Parameter:
     """Its default is None, so that Python's own applies."""
     flags = {each.name: as_flag(each.flag or each.name, None) for group in groups for each in group.options}
-    flag, types, words = flags[option.name], option.types, option.words or (option.item.words if option.item else ())
+    flag, types, words = flags[option.name], option.types, option.words
     meaning = option.meaning(lambda other: flags.get(other, other)).replace('"', "")
     if bool in types:
         flag += f"/--no-{flag[2:]}" * (option.default is not False)
         info, kind = typer.Option(flag, help=meaning, show_default=False), bool
     else:
-        is_repeated = Mapping in types or (Sequence in types and str in types)
+        is_repeated = (Mapping in types and not words) or (Sequence in types and str in types)
         info = typer.Option(
             flag,
-            help=meaning + _choices(words, option.default) + " It can be repeated." * is_repeated,
+            help=meaning + _choices(option.choices, option.default) + " It can be repeated." * is_repeated,
             metavar=option.metavar or _metavar(option),
             show_default=False,
             autocompletion=(lambda: list(words)) if words else None,
@@ -116,7 +116,7 @@ def _parameter(name: str, option: Option, groups: Collection[Flags]) -> inspect.
 
 
 def _metavar(option: Option) -> str:
-    types = (option.item or option).types
+    types = (option.item if option.item and Sequence in option.types else option).types
     return ("X" if float in types else "N" if int in types else "FILE" if Path in types else "NAME") + ",..." * bool(
         option.item
     )
@@ -124,4 +124,4 @@ def _metavar(option: Option) -> str:
 
 def _choices(words: Sequence[str], default: Any) -> str:
     shown = ",".join(map(str, default if isinstance(default, tuple) else [default]))
-    return f" One of {', '.join(words)}." * (len(words) > 1) + f" Default: {shown}." * (default not in (None, ()))
+    return f" One of {', '.join(words)}." * bool(words) + f" Default: {shown}." * (default not in (None, ()))

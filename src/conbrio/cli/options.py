@@ -2,15 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from conbrio.cli.terminal import show_messages
 from conbrio.core.errors import InputError
-
-if TYPE_CHECKING:
-    from conbrio.formats.reading import Source
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model file, or a MATLAB file with a DN struct.")]
 Data = Annotated[
@@ -18,11 +15,6 @@ Data = Annotated[
     Argument(metavar="DATA", help="A table; an IDX, .npy, .npz, .mat, FANN or Proben1 file; or a folder of images."),
 ]
 Labels = Annotated[Path | None, Option(metavar="FILE", help="A file with a label for each row.")]
-Target = Annotated[str | None, Option(metavar="COLUMN", help="The column of a table that holds the labels.")]
-Variable = Annotated[str | None, Option(metavar="NAME", help="The array to read from a .mat or .npz file.")]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet to read from a workbook, or its number.")]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="A text file's encoding, such as cp1251.")]
-Decimal = Annotated[str | None, Option(metavar="MARK", help="point or comma, where a table leaves it in doubt.")]
 ImageShape = Annotated[str | None, Option(metavar="HxW", help="How to draw a row, where the data does not say.")]
 Seed = Annotated[int | None, Option(metavar="N", help="Fixes every random draw.")]
 Threads = Annotated[int | None, Option(metavar="N", help="The most threads to use. By default, every core.")]
@@ -31,14 +23,6 @@ Ranks = Annotated[int | None, Option(metavar="N", help="Share the work among N M
 Mpi = Annotated[bool, Option("--mpi", help="Share the work among the processes that mpiexec or srun started.")]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", callback=show_messages, help="Show no progress or messages.")]
-
-
-def source(data: Path, labels: Path | None, target: str | None, variable: str | None, *dialect: Any) -> Source:
-    """`dialect` is --sheet, --encoding and --decimal."""
-    from conbrio.formats.reading import Source
-    from conbrio.formats.text import Dialect
-
-    return Source(data, labels, [target] if target else [], variable, Dialect(*dialect))
 
 
 def parse_shape(text: str | None) -> tuple[int, ...] | None:

@@ -13,10 +13,10 @@ from typer import Argument, Context, Option
 from conbrio.cli import options
 from conbrio.cli.forecasts import describe
 from conbrio.cli.ranks import assemble
-from conbrio.cli.terminal import answer, check_output
+from conbrio.cli.terminal import answer
 from conbrio.core import settings
 from conbrio.core.errors import InputError
-from conbrio.core.files import whole_file
+from conbrio.core.files import check_output, whole_file
 from conbrio.core.naming import setting
 from conbrio.core.phrases import counted
 

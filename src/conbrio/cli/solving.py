@@ -9,9 +9,9 @@ from typer import Argument, Option
 
 from conbrio.cli import options
 from conbrio.cli.ranks import assemble
-from conbrio.cli.terminal import answer, check_output
+from conbrio.cli.terminal import answer
 from conbrio.core.errors import ConbrioError, InputError
-from conbrio.core.files import whole_file
+from conbrio.core.files import check_output, whole_file
 from conbrio.core.phrases import counted, listed
 
 if TYPE_CHECKING:

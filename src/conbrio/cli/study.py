@@ -1,37 +1,40 @@
 """conbrio study."""
 
 import math
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
 from typer import Argument, Option
 
 import conbrio
 from conbrio.analysis.options import ComparisonOptions
+from conbrio.belief.options import DBNOptions, PerLayer
 from conbrio.cli import options
-from conbrio.cli.applying import as_belief_net, open_model
-from conbrio.cli.flags import Flags, Given, with_flags
+from conbrio.cli.flags import Flags, Given
 from conbrio.cli.ranks import assemble
-from conbrio.cli.terminal import answer, check_output
-from conbrio.cli.training.common import each, parse_each
+from conbrio.cli.terminal import answer
 from conbrio.core.errors import InputError
+from conbrio.core.files import check_output
 from conbrio.core.naming import setting
+from conbrio.core.options import declared, option
+from conbrio.models.options import DataOptions
 
 if TYPE_CHECKING:
     from conbrio.analysis import Study
 
-NET = {"hidden_layer_sizes": (80, 400), "epochs": 100}
+LEARNING = {"hidden_layer_sizes", "epochs", "batch_size", "learning_rate", "weight_cost", "sparsity_target"}
 COPIES = 200
 
-app = typer.Typer(no_args_is_help=True, help="Run a study, from its stimuli to its report.")
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class StudyNet(DBNOptions):
+    hidden_layer_sizes: PerLayer[int] = option((80, 400), "The units of each hidden layer, from the bottom.")
+    epochs: PerLayer[int] = option(100, "Passes through the images.", least=0)
 
 
-@app.command()
-@with_flags
 def numerosity(
     *,
-    context: typer.Context,
     stimuli: Annotated[
         Path | None,
         Argument(metavar="[STIMULI]", help="Your own images, labelled by numerosity. By default they are generated."),
@@ -39,12 +42,7 @@ def numerosity(
     folder: Annotated[
         Path, Option("--output", "-o", metavar="FOLDER", help="Where to write the report, the tables and the model.")
     ] = Path("numerosity-study"),
-    labels: options.Labels = None,
-    target: options.Target = None,
-    variable: options.Variable = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    decimal: options.Decimal = None,
+    reading: Annotated[Given, Flags(DataOptions)],
     test: Annotated[
         Path | None, Option(metavar="DATA", help="New images to test on. By default a fifth of STIMULI is held out.")
     ] = None,
@@ -61,12 +59,7 @@ def numerosity(
     model: Annotated[
         Path | None, Option(metavar="FILE", help="Study this trained net, or MATLAB DN struct, and train none.")
     ] = None,
-    hidden: Annotated[str | None, each("N", "Hidden units. By default 80,400.")] = None,
-    epochs: Annotated[str | None, each("N", f"Passes through the images. By default {NET['epochs']}.")] = None,
-    batch_size: Annotated[str | None, each("N", "Images a step.")] = None,
-    learning_rate: Annotated[str | None, each("X", "The size of a step.")] = None,
-    weight_cost: Annotated[str | None, each("X", "The pull of each weight towards 0.")] = None,
-    sparsity_target: Annotated[str | None, each("X", "The mean hidden activity to aim for, or none.")] = None,
+    learning: Annotated[Given, Flags(StudyNet, leaving=declared(DBNOptions).keys() - LEARNING)],
     task: Annotated[Given, Flags(ComparisonOptions)],
     resume: Annotated[bool, Option("--resume", help="Go on from the checkpoint or the model in FOLDER.")] = False,
     seed: options.Seed = None,
@@ -82,62 +75,61 @@ def numerosity(
     Train a belief net on images of 1 to 32 objects, find its numerosity detectors, and fit its Weber fraction.
     """
     team = assemble(ranks, mpi)
-    learning = "hidden", "epochs", "batch_size", "learning_rate", "weight_cost", "sparsity_target"
+    given = {name: value for name, value in learning.items() if name != "verbose"}
     if model:
-        _refuse(context, "has no use with --model, which is trained already", *learning, "resume")
+        _refuse("has no use with --model, which is trained already", **given, resume=resume or None)
     if stimuli:
-        _refuse(context, "is for generated images, and has no use with STIMULI", "copies")
+        _refuse("is for generated images, and has no use with STIMULI", copies=copies)
     else:
-        reading = "labels", "target", "variable", "sheet", "encoding", "decimal", "test"
-        _refuse(context, "needs your own images too: conbrio study numerosity STIMULI", *reading)
+        _refuse("needs your own images too: conbrio study numerosity STIMULI", **reading, test=test)
     if not test:
-        _refuse(context, "needs --test, the images that they belong to", "test_labels")
+        _refuse("needs --test, the images that they belong to", test_labels=test_labels)
     from conbrio.analysis import study_setup
     from conbrio.analysis.numerosity import checked_stimuli, numerosity_study
     from conbrio.analysis.stimuli import write_stimuli
     from conbrio.core.threads import blas_threads, thread_count
+    from conbrio.models.data import Data
     from conbrio.report.numerosity import prepared, write_study
 
-    net = conbrio.DBN(threads=threads, device=device, verbose=not quiet).set_params(**NET)
-    given = {name: parse_each(text) for name in learning if (text := context.params[name]) is not None}
-    net.set_params(**{"hidden_layer_sizes" if name == "hidden" else name: value for name, value in given.items()})
+    net = conbrio.DBN(**vars(StudyNet(**learning, threads=threads, device=device)))
     net.check_settings()
-    parts = as_belief_net("study numerosity", open_model(model, threads, device), model) if model else None
+    trained = conbrio.Model.load(model, threads=threads, device=device) if model else None
     saved, shape = folder / "model.safetensors", options.parse_shape(image_shape)
     seed = study_setup.settled_seed(seed, saved if resume else None, team)
 
     if stimuli:
-        source = options.source(stimuli, labels, target, variable, sheet, encoding, decimal)
-        column = None if test_labels else target
-        new = options.source(test, test_labels, column, None, *source.dialect.for_file(test)) if test else None
-        train, held_out = study_setup.from_files(source, new, shape, seed, parts)
+        source = Data(stimuli, DataOptions(**reading))
+        new = source.further(test, test_labels, has_target=False) if test else None
+        train, held_out = study_setup.from_files(source, new, shape, seed, trained)
     else:
         makers = thread_count(threads, team.neighbours)
         train, held_out = study_setup.generated(COPIES if copies is None else copies, shape, seed, makers)
-    if parts:
-        study_setup.check_fit(parts, train)
+    if trained and trained.belief_net:
+        trained.examples(study_setup.images_of(train))
     checked_stimuli(train, held_out, ComparisonOptions(**task)._checked())
 
     def begin() -> None:
         for path in filter(None, [*prepared(folder), None if model else saved, save_stimuli]):
-            check_output(path, stimuli, labels, test, test_labels, model)
+            check_output(path, stimuli, reading.get("labels"), test, test_labels, model)
         if save_stimuli:
             write_stimuli(train, save_stimuli)
 
     team.on_lead(begin)
-    parts = parts or study_setup.train(net.set_params(random_state=seed), train, held_out, saved, team, resume=resume)
-    if parts and team.is_lead:
+    images, new_images = map(study_setup.images_of, (train, held_out))
+    net.set_params(random_state=seed)
+    trained = trained or conbrio.train(net, images, test=new_images, output=saved, resume=resume, team=team)
+    if team.is_lead:
         with blas_threads(thread_count(threads)):
-            study = numerosity_study(parts.pipeline(), train, held_out, **task)
+            study = numerosity_study(trained, train, held_out, **task)
         write_study(study, folder)
         facts, lines = _outcome(study)
         facts |= {"seed": seed, "ranks": team.size, "model": model or saved, "report": folder / "report.html"}
         answer(json, facts, *lines, f"Seed: {seed}", f"Open {facts['report']}. Its numbers are beside it, as CSV.")
 
 
-def _refuse(context: typer.Context, reason: str, *names: str) -> None:
-    for name in names:
-        if context.params[name] is not None and context.params[name] is not False:
+def _refuse(reason: str, **given: object) -> None:
+    for name, value in given.items():
+        if value is not None:
             raise InputError(f"{setting(name)} {reason}.")
 
 
@@ -146,7 +138,7 @@ def _outcome(study: Study) -> tuple[dict[str, Any], list[str]]:
         return value if math.isfinite(value) else None  # JSON has no infinity
 
     pixels, untrained, *layers = (each.weber.fraction for each in study.comparisons.values())
-    top, sizes = study.comparison, study.parts.sizes
+    top, sizes = study.comparison, study.model.sizes
     facts = {
         "weber_fraction": number(top.weber.fraction),
         "standard_error": number(top.weber.standard_error),

@@ -6,11 +6,9 @@ import logging
 import os
 import re
 import sys
-from pathlib import Path
 from typing import Any, cast
 
-from conbrio.core.errors import ConbrioError, InputError
-from conbrio.core.files import check_writable
+from conbrio.core.errors import ConbrioError
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -30,10 +28,21 @@ class _Lossy(io.FileIO):
 
 def prepare_streams() -> None:
     """A message that a closed pipe or a full disk will not take is lost, and the work goes on."""
+    if isinstance(sys.stdout.buffer, io.FileIO):  # as under python -u, where a short write goes unnoticed
+        whole = io.BufferedWriter(io.FileIO(sys.stdout.fileno(), "w", closefd=False))
+        sys.stdout = io.TextIOWrapper(whole, sys.stdout.encoding, line_buffering=True)
     cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     if (stream := sys.__stderr__) and stream is sys.stderr and not stream.isatty():
         lossy = io.BufferedWriter(_Lossy(stream.fileno(), "w", closefd=False))
         sys.stderr = io.TextIOWrapper(lossy, stream.encoding, "backslashreplace", line_buffering=True)
+
+
+def drop_unwritten_output() -> None:
+    """Or Python would try it again as it ends."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 class _Messages(logging.Handler):
@@ -57,12 +66,6 @@ def answer(as_json: bool, facts: dict[str, Any], *lines: str) -> None:
     try:
         print(json.dumps(facts, default=str) if as_json else inert("\n".join(lines)), flush=True)
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again as it ends
+        drop_unwritten_output()
         if not isinstance(error, BrokenPipeError):
             raise ConbrioError(f"Could not write the result to standard output: {error.strerror}.") from error
-
-
-def check_output(output: Path, *inputs: Path | None) -> None:
-    check_writable(output)
-    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
-        raise InputError(f"{output} is one of the inputs, and would be overwritten. Choose another name.")

@@ -119,6 +119,9 @@ def boltzmann(
     _tell(outcomes.saved(outcomes.of_machine(model), output), team, json)
 
 
+COMMANDS = dbn, rbm, mlp, boltzmann
+
+
 def demo(
     folder: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Where to write.")] = Path(),
     seed: options.Seed = 0,
@@ -145,7 +148,9 @@ def _job(given: Given, output: Path, image_shape: str | None, team: Team) -> Giv
     tuning = {name.strip().replace("-", "_"): text for name, text in tuning.items()}
     parsed = {name: parse(known[name], text) if name in known else text for name, text in tuning.items()}
     shape = options.parse_shape(image_shape)
-    return given | {"output": output, "image_shape": shape, "team": team} | ({"fine_tune_with": parsed} if parsed else {})
+    return (
+        given | {"output": output, "image_shape": shape, "team": team} | ({"fine_tune_with": parsed} if parsed else {})
+    )
 
 
 def _train_belief_nets(net: Any, data: Path, job: Given, repeats: int, team: Team, json: bool) -> None:
@@ -156,7 +161,9 @@ def _train_belief_nets(net: Any, data: Path, job: Given, repeats: int, team: Tea
     count, told = settings.whole("--repeats", repeats, most=MOST_REPEATS), []
     for number, (model, *tuned) in enumerate(train_each(net, data, TrainingOptions(**job)._checked(), count), 1):
         path, outcome = beside(job["output"], number) if count > 1 else job["output"], outcomes.of_belief_net(model)
-        told.append(outcomes.saved(outcomes.of_tuned(outcome, beside(path, PRETRAINED), *tuned) if tuned else outcome, path))
+        told.append(
+            outcomes.saved(outcomes.of_tuned(outcome, beside(path, PRETRAINED), *tuned) if tuned else outcome, path)
+        )
     _tell(told[0] if count == 1 else outcomes.of_repeats([facts for facts, _ in told]), team, json)
 
 

@@ -1,55 +1,40 @@
 """The meta-estimator for cooperative learning."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from conbrio.cooperation.combiners import COMBINERS
-from conbrio.cooperation.eras import Cohort, Settings
+from conbrio.cooperation.eras import Cohort, CohortSettings
 from conbrio.cooperation.history import Era, History
-from conbrio.cooperation.rates import RULES
+from conbrio.cooperation.options import MOST_LEARNERS, CohortOptions
 from conbrio.core import settings
 from conbrio.core.compilation import clock
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike
 from conbrio.core.memory import Array, check_fits
 from conbrio.core.model_file import Step
+from conbrio.core.naming import setting
+from conbrio.core.options import or_auto
 from conbrio.core.phrases import counted
-from conbrio.core.saving import Saveable
 from conbrio.core.threads import thread_count
 from conbrio.parallel.team import Team
-from conbrio.training import loop
-from conbrio.training.automatic import Auto, or_auto
-from conbrio.training.checkpoint import Checkpoint, open_checkpoint
-from conbrio.training.progress import Progress
-from conbrio.training.validation import undone_if_refused
-
-MOST_LEARNERS = 4096
+from conbrio.training.checkpoint import Checkpoint
+from conbrio.training.estimator import Estimator, fitting
+from conbrio.training.fit import Fit
 
 
 def _has(name: str) -> Callable[[Any], bool]:
     return lambda cohort: hasattr(cohort.estimator, name)
 
 
-class Cooperative(MetaEstimatorMixin, BaseEstimator, Saveable):  # type: ignore[misc]
+class Cooperative(CohortOptions, MetaEstimatorMixin, Estimator):  # type: ignore[misc]
     """Copies of an estimator learn at different rates, and pool their weights after every era.
-
-    Parameters
-    ----------
-    estimator : such as an `MLPClassifier`. Its epochs, stopping rules, seed, threads and `verbose` hold for the cohort.
-    learning_rates : "auto" keeps a ladder of rates round those that gain most; "dynamic" is the paper's narrowing from
-        (0, 1); and a sequence gives each learner a fixed rate. With "auto", a cohort that is stuck short of the
-        estimator's `stop_at` starts again from new weights.
-    learners : how many there are. "auto" is one for each fixed rate, or else 4, or one a rank if that is more.
-    era : its length in epochs. "auto" starts at 1, and grows with the run to 50.
-    era_seconds : its length in time instead, so that a slow machine does fewer epochs and nobody waits.
-    combine : "search" takes the blend of the learners with the lowest loss; "mean" is the paper's plain mean.
 
     Attributes
     ----------
@@ -58,26 +43,15 @@ class Cooperative(MetaEstimatorMixin, BaseEstimator, Saveable):  # type: ignore[
     n_epochs_ : the epochs along the result's own path. `epochs_.sum()` is the work of all the learners.
     winner_ : the learner that met the estimator's `stop_at`, or None.
     busy_share_ : of this rank's time, the part that went into its learners' own steps.
+
+    Examples
+    --------
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    >>> cb.Cooperative(cb.MLPClassifier(8, stop_at="learned", random_state=0)).fit(X, y).predict(X)
+    array([0, 1, 1, 0])
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        *,
-        learning_rates: Sequence[float] | Literal["auto", "dynamic"] = "auto",
-        learners: int | Auto = "auto",
-        era: int | Auto = "auto",
-        era_seconds: float | None = None,
-        combine: str = "search",
-    ) -> None:
-        self.estimator = estimator
-        self.learning_rates = learning_rates
-        self.learners = learners
-        self.era = era
-        self.era_seconds = era_seconds
-        self.combine = combine
-
-    @undone_if_refused
+    @fitting
     def fit(
         self,
         X: Any,
@@ -89,73 +63,78 @@ class Cooperative(MetaEstimatorMixin, BaseEstimator, Saveable):  # type: ignore[
         checkpoint: PathLike | Checkpoint | None = None,
         resume: bool = False,
     ) -> Self:
-        """As the estimator's own `fit`. A `team` shares out the learners, and a checkpoint holds whole eras."""
-        team = team or Team()
-        plan, net = self.check_settings(team.size), clone(self.estimator)
+        """`X`, `y`, `sample_weight`, `validation` and `resume` are as in the estimator's own `fit`.
+
+        A `team` shares out the learners, and a `checkpoint` holds whole eras.
+        """
+        fit = Fit(net := clone(self.estimator), team, checkpoint, resume)
+        team, plan = fit.team, self._plan(fit.team.size)
         team.agree(asdict(plan))
-        store, earlier = open_checkpoint(checkpoint, resume, type(net), team)
-        history = _resumed(earlier, plan) if earlier else None
-        trainer = net.trainer(X, y, sample_weight, validation=validation, team=team, earlier=earlier, kept=bool(store))
+        history = _resumed(fit.earlier, plan) if fit.earlier else None
+        trainer = net._trainer(fit, X, y, sample_weight, validation)
         check_fits(5 * plan.learners * trainer.training_state.state.nbytes, counted(plan.learners, "learner"))
-        cohort = Cohort(plan, trainer, history, thread_count(getattr(net, "threads", None), team.neighbours), team)
+        cohort = Cohort(plan, trainer, history, thread_count(net.threads, team.neighbours), team)
         started, first_era = clock(), len(cohort.history.eras)
 
         def keep() -> None:
             eras, seconds = cohort.history.eras, clock() - started
             trainer.keep(cohort.training_state, sum(sum(era.epochs) for era in eras[first_era:]), seconds)
-            net.cooperation_ = vars(cohort.history) | {
-                "eras": [era._asdict() for era in eras],
-                "settings": asdict(plan),
-            }
+            record = {"eras": [era._asdict() for era in eras], "settings": asdict(plan)}
+            net.cooperation_ = vars(cohort.history) | record
             self.best_estimator_, self.busy_share_ = net, cohort.learners.busy_seconds / seconds
-            if store:
-                store.write(net.to_step())
 
-        name = f"{counted(plan.learners, 'learner')}: "
-        with Progress(trainer.epochs - cohort.epoch, getattr(net, "verbose", False) and team.is_lead) as progress:
-            loop.run(cohort, team, progress, name, keep, store)
-            progress.say(
-                f"{name}{counted(len(cohort.history.eras), 'era')} in {clock() - started:.2g} s; {cohort.status}"
-            )
+        def summary() -> str:
+            return f"{counted(len(cohort.history.eras), 'era')} in {clock() - started:.2g} s; {cohort.status}"
+
+        fit.train(cohort, keep, trainer.epochs - cohort.epoch, f"{counted(plan.learners, 'learner')}: ", summary)
         return self
 
-    def check_settings(self, ranks: int = 1) -> Settings:
-        """Raise now whatever `fit` would raise about the cohort's own settings."""
-        if not hasattr(self.estimator, "trainer"):
+    def check_settings(self) -> None:
+        """Raise now what `fit` would raise about the options, whatever the data."""
+        if not hasattr(self.estimator, "_trainer"):
             raise InputError(
                 f"A {type(self.estimator).__name__} cannot cooperate. Use an MLPClassifier or MLPRegressor. "
                 "In a pipeline, wrap that step alone."
             )
-        rates: tuple[float, ...] | str
-        if isinstance(self.learning_rates, list | tuple | np.ndarray):
-            rates = tuple(settings.real("A learning rate", rate) for rate in self.learning_rates)
-            if self.learners not in ("auto", len(rates)):
+        self._plan(1)
+        self.estimator.check_settings()
+
+    def _plan(self, ranks: int) -> CohortSettings:
+        options = self._checked()
+        rates: Any = options.learning_rates
+        if isinstance(rates, tuple):
+            if options.learners not in ("auto", len(rates)):
                 raise InputError(f"There are {counted(len(rates), 'learning rate')} for {self.learners} learners.")
             learners = settings.whole("The number of learning rates", len(rates), most=MOST_LEARNERS)
         else:
-            rates = settings.choice("learning_rates, if no list,", self.learning_rates, list(RULES))
-            learners = settings.whole("learners", or_auto(self.learners, max(4, ranks)), least=2, most=MOST_LEARNERS)
-        if self.era_seconds is not None and self.era != "auto":
-            raise InputError("An era is a number of epochs or a time. Give only one of era and era_seconds.")
-        era = None if self.era == "auto" else settings.whole("era", self.era)
-        seconds = None if self.era_seconds is None else settings.real("era_seconds", self.era_seconds, least=1e-4)
-        return Settings(learners, rates, era, seconds, settings.choice("combine", self.combine, list(COMBINERS)))
+            learners = settings.whole(setting("learners"), or_auto(options.learners, max(4, ranks)), 2, MOST_LEARNERS)
+        if options.era_seconds is not None and options.era != "auto":
+            raise InputError(
+                f"An era is a number of epochs or a time. Give only one of {setting('era')} and {setting('era_seconds')}."
+            )
+        era = None if options.era == "auto" else options.era
+        return CohortSettings(learners, rates, era, options.era_seconds, options.combine)
 
     def predict(self, X: Any) -> Any:
+        """The result's predictions for `X`."""
         return self.result().predict(X)
 
     @available_if(_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Any:
+        """The result's probabilities for `X`."""
         return self.result().predict_proba(X)
 
     @available_if(_has("predict_log_proba"))  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Any:
+        """Their logarithms for `X`."""
         return self.result().predict_log_proba(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """The result's score on `X` and `y`, with any `sample_weight`."""
         return self.result().score(X, y, sample_weight)
 
     def to_step(self, name: str | None = None) -> Step:
+        """The result as a step, called `name`, of a model file."""
         step: Step = self.result().to_step(name)
         return step
 
@@ -208,7 +187,7 @@ def by_era(net: Any, name: str) -> Array:
     return np.array([era[name] for era in net.cooperation_["eras"]], float)
 
 
-def _resumed(earlier: Any, plan: Settings) -> History:
+def _resumed(earlier: Any, plan: CohortSettings) -> History:
     record = dict(getattr(earlier, "cooperation_", {}))
     if record.pop("settings", None) != asdict(plan):
         raise InputError("Cannot resume: the saved run had other learners, rates or eras, or none. Start afresh.")

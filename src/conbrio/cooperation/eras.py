@@ -28,7 +28,7 @@ MOST_FAILURES = 12  # eras in a row in which every learner diverged
 
 
 @dataclass(frozen=True)
-class Settings:
+class CohortSettings:
     learners: int
     learning_rates: tuple[float, ...] | str
     era: int | None  # in epochs; None to let it grow
@@ -37,7 +37,9 @@ class Settings:
 
 
 class Cohort:
-    def __init__(self, settings: Settings, trainer: Trainer, history: History | None, threads: int, team: Team) -> None:
+    def __init__(
+        self, settings: CohortSettings, trainer: Trainer, history: History | None, threads: int, team: Team
+    ) -> None:
         self._settings, self._trainer, self.training_state = settings, trainer, trainer.training_state
         self.learners = Learners(settings.learners, trainer, threads, team)
         loss = self._loss_now()

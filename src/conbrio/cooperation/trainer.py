@@ -1,4 +1,4 @@
-"""What cooperation asks of an estimator: a method `trainer`, which takes the arguments of `fit` and returns this."""
+"""What cooperation asks of an estimator: a method `_trainer`, which takes a `Fit` and the data and returns this."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol

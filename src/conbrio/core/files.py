@@ -61,6 +61,12 @@ def check_writable(path: PathLike) -> None:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose {remedy}.") from error
 
 
+def check_output(output: PathLike, *inputs: PathLike | None) -> None:
+    check_writable(output)
+    if Path(output).exists() and any(path and Path(path).exists() and Path(output).samefile(path) for path in inputs):
+        raise InputError(f"{output} is one of the inputs, and would be overwritten. Choose another name.")
+
+
 def make_folder(path: PathLike) -> None:
     try:
         Path(path).mkdir(parents=True, exist_ok=True)

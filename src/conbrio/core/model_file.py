@@ -11,7 +11,7 @@ import safetensors
 import safetensors.numpy
 
 from conbrio.core.errors import InputError
-from conbrio.core.files import PathLike, check_writable, whole_file
+from conbrio.core.files import PathLike, check_file, check_writable, whole_file
 from conbrio.core.memory import Array
 from conbrio.core.migrations import MIGRATIONS
 
@@ -70,8 +70,7 @@ def check_replaceable(path: PathLike) -> None:
 
 @contextmanager
 def _opened(path: PathLike) -> Iterator[tuple[Any, dict[str, Any]]]:
-    if not Path(path).is_file():
-        raise InputError(f"There is no model file {path}.")
+    check_file(path)
     try:
         with safetensors.safe_open(path, "numpy") as file:
             yield file, json.loads((file.metadata() or {})[KEY])

@@ -15,8 +15,7 @@ import re
 import textwrap
 from annotationlib import Format, call_evaluate_function
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from copy import copy
-from dataclasses import dataclass, field, fields, is_dataclass, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cache, cached_property, wraps
 from numbers import Real
 from pathlib import Path
@@ -100,6 +99,13 @@ class Option:
         return None
 
     @cached_property
+    def choices(self) -> tuple[str, ...]:
+        """Its words, or its items', if it takes nothing else."""
+        if self.item:
+            return self.item.choices
+        return () if self.types - {NoneType} else self.words
+
+    @cached_property
     def checked_default(self) -> Any:
         return self.checked(self.default)
 
@@ -125,7 +131,7 @@ class Option:
             return settings.whole(name, value, 1 if self.least is None else int(self.least), self.most or 2**31 - 1)
         if bool in types:
             return settings.flag(name, value)
-        if not types - {NoneType} or (self.item and self.item.words and self.words and Sequence in types):
+        if self.words and self.choices:
             return settings.choice(name, value, self.words)
         forms = {Sequence: "a list", Mapping: "a dict", str: "text"}
         wanted = [*map(repr, self.words), *(form for kind, form in forms.items() if kind in types)]
@@ -138,11 +144,11 @@ class Option:
 
 def option[T](default: T, help: str, **limits: Any) -> T:
     """Declare a field of an `Options`. `limits` are the fields of `Option`."""
-    return cast(T, field(default=default, metadata={Option: Option(default, help, **limits)}))
+    return field(default=default, metadata={Option: Option(default, help, **limits)})
 
 
 @cache
-def declared(kind: type) -> dict[str, Option]:
+def declared(kind: Any) -> dict[str, Option]:
     """A class's options, in the order of its constructor."""
     ordered = sorted(fields(kind), key=lambda each: each.kw_only is True)
     return {each.name: replace(each.metadata[Option], name=each.name, annotation=each.type) for each in ordered}
@@ -157,12 +163,13 @@ class Options:
 
     def __init_subclass__(cls, **others: Any) -> None:
         super().__init_subclass__(**others)
-        if is_dataclass(cls) and cls.__doc__ and "Examples" in cls.__doc__:
+        if cls.__doc__ and "Examples" in cls.__doc__ and hasattr(cls, "__dataclass_fields__"):
             cls.__doc__ = _documented(cls.__doc__, cls)
 
     def _checked(self) -> Self:
         """A copy whose options are known to be sound, each by itself."""
-        sound = copy(self)
+        sound = object.__new__(type(self))
+        vars(sound).update(vars(self))
         for name, each in declared(type(self)).items():
             if (value := getattr(self, name)) is not each.checked_default:  # checking them all would slow a small job
                 vars(sound)[name] = each.checked(value)
@@ -239,11 +246,13 @@ def _documented(docstring: str, kind: Any) -> str:
         textwrap.fill(f"{name} : {_described(each)}", 116, subsequent_indent="    ")
         for name, each in declared(kind).items()
     ]
-    start, *later = re.split(r"\n+(?=(?:Returns|Attributes|Examples)\n-)", inspect.cleandoc(docstring), maxsplit=1)
+    start, *later = re.split(
+        r"\n+(?=(?:Returns|Attributes|Notes|Examples)\n-)", inspect.cleandoc(docstring), maxsplit=1
+    )
     heading = [] if "\nParameters\n" in start else ["", "Parameters", "----------"]
     return "\n".join([start, *heading, *entries, "", *later])
 
 
 def _described(each: Option) -> str:
-    words = f" One of {', '.join(map(repr, each.words))}." * (len(each.words) > 1)
+    words = f" One of {', '.join(map(repr, each.choices))}." * bool(each.choices)
     return f"{each.help}{words}" + f" Default: {each.default!r}." * (each.default not in (None, ()))

@@ -69,7 +69,9 @@ def tuning_options(options: BeliefJob) -> dict[str, Any]:
     given = {} if options.fine_tune_epochs is None else {"epochs": options.fine_tune_epochs}
     given |= options.fine_tune_with or {}
     if given and not options.fine_tune:
-        raise InputError(f"{setting('fine_tune_epochs')} and {setting('fine_tune_with')} need {setting('fine_tune', True)}.")
+        raise InputError(
+            f"{setting('fine_tune_epochs')} and {setting('fine_tune_with')} need {setting('fine_tune', True)}."
+        )
     refuse_unknown(setting("fine_tune_with"), given, [name for name in declared(MLPClassifier) if name not in FIXED])
     with spelt(in_python):
         MLPClassifier(**given).check_settings()
@@ -82,7 +84,9 @@ def tune(net: BeliefNet, job: Job, options: dict[str, Any]) -> Model:
     training, origin = job.training, "; ".join(fingerprint(rbm.components_) for rbm in net.layers_)
     job = job._replace(resume=job.resume and job.team.on_lead(lambda: _origin(job)) == origin)
     with job.checkpointed(origin=origin) as store:
-        classifier = fine_tune(net, training.X, training.y, team=job.team, checkpoint=store, resume=job.resume, **options)
+        classifier = fine_tune(
+            net, training.X, training.y, team=job.team, checkpoint=store, resume=job.resume, **options
+        )
         return job.finish(Model(training.preparation, classifier).record(origin=origin), job.measure)
 
 

@@ -17,6 +17,7 @@ from conbrio.core.naming import setting
 from conbrio.core.options import declared
 from conbrio.core.phrases import counted
 from conbrio.core.pictures import checked_layout
+from conbrio.core.text import text_array
 from conbrio.formats.arrays import dataset_from_array
 from conbrio.formats.dataset import Dataset
 from conbrio.formats.reading import Source, as_dataset, open_data, read_labels
@@ -24,7 +25,7 @@ from conbrio.formats.table import FrameTable, Table
 from conbrio.formats.text import Dialect
 from conbrio.models import training_set
 from conbrio.models.examples import Examples, Expectation, from_numbers, from_table, prepared, tell
-from conbrio.models.options import DataOptions, TableOptions
+from conbrio.models.options import DataOptions, File, TableOptions
 from conbrio.models.training_set import TrainingSet
 from conbrio.preparation.scaling import UnitScaler
 from conbrio.preparation.table_preparer import TablePreparer
@@ -40,7 +41,9 @@ class Data:
     """
 
     def __init__(self, given: Any, options: DataOptions | None = None, name: str = "the data") -> None:
-        self.options = TableOptions(**{key: v for key, v in vars(options or DataOptions()).items() if key in declared(TableOptions)})
+        self.options = TableOptions(
+            **{key: v for key, v in vars(options or DataOptions()).items() if key in declared(TableOptions)}
+        )
         target = self.options.target
         self.targets = [str(column) for column in ([target] if isinstance(target, str | int) else target)]
         self._given, self._y = given if isinstance(given, tuple) and len(given) == 2 else (given, None)
@@ -70,7 +73,11 @@ class Data:
     def numbers(self) -> Dataset:
         """Every column but the target must hold numbers."""
         whole, rows = self._numbers, self.rows
-        return whole if rows is None else replace(whole, values=whole.values[rows], y=None if whole.y is None else whole.y[rows])
+        return (
+            whole
+            if rows is None
+            else replace(whole, values=whole.values[rows], y=None if whole.y is None else whole.y[rows])
+        )
 
     def for_visible_units(self, scaling: UnitScaler | str, shape: Any = None) -> TrainingSet:
         """With a given scaler, or with one that is fitted for such units and images of any such `shape`."""
@@ -96,11 +103,25 @@ class Data:
             self._tell(content)
             y = self._labels(len(content.cells)) if for_testing else None
             return from_table(content, self.targets, y, preparer, expected, for_testing)
-        data, name = self._as_numbers(content, next(iter(expected.targets), None)), self.name
-        if for_testing and self.path and data.test and not (self.options.labels or self.options.variable):
-            data, name = data.test, f"the test part of {name}"
-        self._tell(data, name)
+        data = self.numbers_for(expected, for_testing, content)
         return from_numbers(data if for_testing else replace(data, y=None), expected, self.name)
+
+    def numbers_for(self, expected: Expectation, for_testing: bool, opened: Dataset | Table | None = None) -> Dataset:
+        """A table that has the training table's target column gets its labels from that."""
+        data = self._as_numbers(opened or self._opened(expected), next(iter(expected.targets), None))
+        if for_testing and self.path and data.test and not (self.options.labels or self.options.variable):
+            self._tell(data.test, f"the test part of {self.name}")
+            return data.test
+        self._tell(data)
+        return data
+
+    def further(self, given: Any, labels: File | None, has_target: bool) -> Data:
+        """Test data of the same origin. Its `labels` may come apart, or the model may know its target column."""
+        own, is_file = self.options, isinstance(given, str | os.PathLike)
+        options = DataOptions(labels=labels, encoding=own.encoding, decimal=own.decimal)
+        options.target = () if labels or has_target or isinstance(given, tuple) else own.target
+        options.sheet = own.sheet if is_file and Dialect(own.sheet).for_file(Path(given)).sheet else None
+        return Data.of(given, options, "the test data")
 
     @cached_property
     def _numbers(self) -> Dataset:
@@ -153,7 +174,9 @@ class Data:
         if (missing := np.argwhere(pd.isna(y))).size:
             raise InputError(f"Row {missing[0, 0] + 1} (counting from 1) of {self.name} has no label. Remove it.")
         y = y[:, 0] if y.shape[1:] == (1,) else y
-        return np.array(y.tolist()) if y.dtype == object else y
+        if y.dtype != object:
+            return y
+        return text_array(y.tolist()) if all(isinstance(label, str) for label in y) else np.array(y.tolist())
 
     def _tell(self, content: Dataset | Table, name: str = "") -> None:
         if self.path:

@@ -11,9 +11,9 @@ from conbrio.belief.dbn import DBN
 from conbrio.belief.rbm import RBM
 from conbrio.core import settings
 from conbrio.core.files import PathLike, make_folder, whole_file
-from conbrio.preparation.scaling import UnitScaler
 from conbrio.models import readouts
 from conbrio.models.model import Model
+from conbrio.preparation.scaling import UnitScaler
 
 COLUMNS = ["epoch", "layer", "error"]
 

@@ -68,7 +68,12 @@ def from_numbers(data: Dataset, expected: Expectation, source: str) -> Examples:
 
 
 def from_table(
-    table: Table, targets: Sequence[str], y: Array | None, preparer: TablePreparer, expected: Expectation, for_testing: bool
+    table: Table,
+    targets: Sequence[str],
+    y: Array | None,
+    preparer: TablePreparer,
+    expected: Expectation,
+    for_testing: bool,
 ) -> Examples:
     """The inputs and the identifiers; or for testing, the rows that have targets with those. `y` are any given apart."""
     names, given, source = list(table.cells.columns), table.named(targets), str(table.path)
@@ -115,7 +120,7 @@ def _is_identifier(table: Table, name: str) -> bool:
 
 
 def _scaled(data: Dataset, scaler: UnitScaler, source: str) -> Array:
-    values = _matched(data, tuple(scaler.columns or ()), scaler.n_features_in_, source)
+    values = _matched(data, scaler.columns, scaler.n_features_in_, source)
     if scaler.image and data.image and scaler.image.shape != data.image.shape:
         found, wanted = dimensions(data.image.shape), dimensions(scaler.image.shape)
         raise InputError(f"{source} has images of {found}, but the model takes {wanted}.")
@@ -130,17 +135,22 @@ def _scaled(data: Dataset, scaler: UnitScaler, source: str) -> Array:
     return inputs
 
 
-def _matched(data: Dataset, wanted: tuple[str, ...], width: int, source: str) -> Array:
-    """The values, with their columns in the order of training."""
-    if wanted and data.columns and data.columns != wanted:
-        places = {name: place for place, name in enumerate(data.columns)}
-        if len(places) < data.values.shape[1] or len(set(wanted)) < len(wanted):
-            raise InputError(f"The columns of {source} differ from the training table's, and a name is used twice.")
-        if missing := [name for name in wanted if name not in places]:
-            raise InputError(f"{source} lacks columns that the model was trained on: {listed(missing)}.")
-        if extra := sorted(places.keys() - set(wanted)):
-            log.info("The model does not use these columns of %s: %s.", source, listed(extra))
-        data = replace(data, values=data.values[:, [places[name] for name in wanted]])
+def by_name(data: Dataset, wanted: Sequence[str] | None, source: str) -> Dataset:
+    """With its columns in the order that is `wanted`, if both have names."""
+    if not wanted or not data.columns or data.columns == tuple(wanted):
+        return data
+    places = {name: place for place, name in enumerate(data.columns)}
+    if len(places) < data.values.shape[1] or len(set(wanted)) < len(wanted):
+        raise InputError(f"The columns of {source} differ from the training table's, and a name is used twice.")
+    if missing := [name for name in wanted if name not in places]:
+        raise InputError(f"{source} lacks columns that the model was trained on: {listed(missing)}.")
+    if extra := sorted(places.keys() - set(wanted)):
+        log.info("The model does not use these columns of %s: %s.", source, listed(extra))
+    return replace(data, values=data.values[:, [places[name] for name in wanted]], columns=tuple(wanted))
+
+
+def _matched(data: Dataset, wanted: Sequence[str] | None, width: int, source: str) -> Array:
+    data = by_name(data, wanted, source)
     if (found := data.values.shape[1]) != width:
         hint = f" If one column holds labels, name it with {setting('target')}." * (found == width + 1)
         raise InputError(f"{source} has {found:,} values a row, but the model takes {width:,}.{hint}")

@@ -7,12 +7,12 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from conbrio.core.files import PathLike
+from conbrio.models.model import Model
 from conbrio.parallel.team import Team
 from conbrio.perceptron.choices import MINI_BATCH, PLENTY
 from conbrio.perceptron.classifier import MLPClassifier
 from conbrio.preparation.standardising import Scaling
 from conbrio.training.checkpoint import Checkpoint
-from conbrio.models.model import Model
 
 # For wide nets. It was chosen on MNIST's last 10,000 training digits. Narrow ones do better with the usual defaults.
 WIDE = 256

@@ -10,8 +10,8 @@ from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
 from conbrio.core.naming import setting
 from conbrio.models.options import MOST_HELD_OUT
-from conbrio.preparation.table_preparer import TablePreparer
 from conbrio.models.training_set import TrainingSet
+from conbrio.preparation.table_preparer import TablePreparer
 
 HOLD_OUT = 0.2
 LEAST_ROWS = 20  # of fewer, such as XOR's four, none are held out unless the user asks

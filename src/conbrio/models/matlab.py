@@ -12,8 +12,8 @@ from conbrio.core.files import PathLike
 from conbrio.core.memory import Array, Floats
 from conbrio.core.phrases import listed
 from conbrio.core.pictures import ImageLayout
-from conbrio.preparation.scaling import UnitScaler
 from conbrio.formats.dn import DN, DNLayer, read_dn, write_dn
+from conbrio.preparation.scaling import UnitScaler
 
 BY_INPUT = (
     *("components_", "components_velocity_", "intercept_visible_", "visible_velocity_"),

@@ -68,7 +68,9 @@ class Model:
         found = ", ".join(type(step).__name__ for step in steps)
         preparation = steps.pop(0) if isinstance(steps[0], UnitScaler | TablePreparer) else None
         readout = steps.pop() if steps and isinstance(steps[-1], LinearReadout) else None
-        if len(steps) != 1 or not isinstance(steps[0], BeliefNet if readout else BeliefNet | BoltzmannMachine | Perceptron):
+        if len(steps) != 1 or not isinstance(
+            steps[0], BeliefNet if readout else BeliefNet | BoltzmannMachine | Perceptron
+        ):
             raise InputError(f"This needs one net, with at most a preparation and a readout. The model has: {found}.")
         return cls(preparation, steps[0], readout)
 
@@ -275,7 +277,9 @@ class Model:
     def checked_layer(self, layer: int | None) -> int:
         """Its number, where the prepared inputs are 0."""
         if layer is not None and not self.layers:
-            raise InputError(f"Only a belief net has layers to give. Leave out {setting('layer')} for the prepared inputs.")
+            raise InputError(
+                f"Only a belief net has layers to give. Leave out {setting('layer')} for the prepared inputs."
+            )
         return len(self.layers) if layer is None else settings.whole(setting("layer"), layer, most=len(self.layers))
 
     def activities(self, X: Any, layer: int) -> Iterator[Array]:
@@ -288,11 +292,15 @@ class Model:
         steps, seed = options.gibbs_steps or GIBBS_STEPS, settle_seed(options.random_state)
         if not self.layers:
             if options.start is not None:
-                raise InputError(f"{setting('start')} is for belief nets. A Boltzmann machine cools from random states.")
+                raise InputError(
+                    f"{setting('start')} is for belief nets. A Boltzmann machine cools from random states."
+                )
             states = self.net.sample(options.draws, burn_in=steps, random_state=seed)
             return np.asarray(states[:, : self.sizes[0]], np.float32)
         start = None if options.start is None else self.examples(Data.of(options.start)).X
-        return self.belief_net.sample(options.draws, gibbs_steps=steps, start=start, binary=options.binary, random_state=seed)
+        return self.belief_net.sample(
+            options.draws, gibbs_steps=steps, start=start, binary=options.binary, random_state=seed
+        )
 
     def __repr__(self) -> str:
         return f"{type(self.net).__name__} {self.shape}"

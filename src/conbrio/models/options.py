@@ -60,9 +60,13 @@ class MachineJob(JobOptions):
 @dataclass(eq=False, repr=False, kw_only=True)
 class BeliefJob(MachineJob):
     frozen: Path | Any = option(None, "A belief net to build on and leave as it is, with its scaling.", metavar="MODEL")
-    snapshots: File | None = option(None, "Save the net there as it learns, with its readouts' errors.", metavar="FOLDER")
+    snapshots: File | None = option(
+        None, "Save the net there as it learns, with its readouts' errors.", metavar="FOLDER"
+    )
     snapshot_every: int = option(1, "Epochs between snapshots.")
-    fine_tune: bool = option(False, "Go on to make a classifier, by back-propagation. The belief net is kept beside it.")
+    fine_tune: bool = option(
+        False, "Go on to make a classifier, by back-propagation. The belief net is kept beside it."
+    )
     fine_tune_epochs: int | None = option(None, "Passes through the data in fine-tuning.", least=0)
     fine_tune_with: Mapping[str, Any] | None = option(
         None, "Other options of that classifier, such as dropout=0.2.", metavar="NAME=VALUE"

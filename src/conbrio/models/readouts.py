@@ -16,7 +16,6 @@ from conbrio.models.labels import check_known
 from conbrio.models.scores import Scores, of_classes
 
 
-
 def activities(net: BeliefNet, X: Floats, layer: int | None = None) -> Iterator[Floats]:
     """A layer's probabilities, a run of rows at a time. Layer 0 is the input. `X` has been checked."""
     net = copy(net)

@@ -11,9 +11,9 @@ from conbrio.belief.readout import LinearReadout
 from conbrio.core import settings
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
-from conbrio.parallel.team import Team
 from conbrio.models import readouts
 from conbrio.models.options import MOST_REPEATS
+from conbrio.parallel.team import Team
 
 
 class Repeats(NamedTuple):

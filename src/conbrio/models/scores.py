@@ -63,7 +63,9 @@ class Scores:
         if self.reconstruction_error is not None:
             lines.append(f"Mean squared reconstruction error: {self.reconstruction_error:.5f}")
         if estimates := self.log_likelihood:
-            lines.append("Log-likelihood in nats a row: " + "; ".join(f"{e} {METHODS[m]}" for m, e in estimates.items()))
+            lines.append(
+                "Log-likelihood in nats a row: " + "; ".join(f"{e} {METHODS[m]}" for m, e in estimates.items())
+            )
             values, errors = np.transpose(list(estimates.values()))
             if np.ptp(values) > TOLERANCE + 2 * errors.sum():
                 lines.append(
@@ -87,7 +89,9 @@ def of_classes(on: str, labels: Array, predicted: Array, guess: Array | None = N
     names, codes = np.unique(np.concatenate([spelt(labels), spelt(predicted)]), return_inverse=True)
     true, guessed = codes.reshape(2, -1)
     pairs, counts = np.unique(true * len(names) + guessed, return_counts=True)
-    confusions = zip(names[pairs // len(names)].tolist(), names[pairs % len(names)].tolist(), counts.tolist(), strict=True)
+    confusions = zip(
+        names[pairs // len(names)].tolist(), names[pairs % len(names)].tolist(), counts.tolist(), strict=True
+    )
     scores = Scores(on, len(true), float(np.mean(true != guessed)), tuple(confusions))
     if guess is None:
         return scores
@@ -130,7 +134,10 @@ def likelihoods(rbm: RBM, X: Array, runs: int | None, temperatures: int, seed: S
         return {"exact": rbm.log_likelihood(X, "exact")}
     log.info("Annealing each way, for the likelihood. %s leaves that out.", setting("likelihood", False))
     effort: dict[str, Any] = {"runs": runs, "temperatures": temperatures, "random_state": seed}
-    return {"ais": rbm.log_likelihood(X, "ais", **effort), "reverse_ais": rbm.log_likelihood(X, "reverse-ais", **effort)}
+    return {
+        "ais": rbm.log_likelihood(X, "ais", **effort),
+        "reverse_ais": rbm.log_likelihood(X, "reverse-ais", **effort),
+    }
 
 
 def _output(name: str, true: Array, predicted: Array, guess: float) -> dict[str, Any]:

@@ -18,12 +18,11 @@ from conbrio.core.model_file import check_replaceable
 from conbrio.core.naming import setting
 from conbrio.core.options import declared, takes
 from conbrio.formats.targets import CLASSIFICATION, REGRESSION
-from conbrio.formats.text import Dialect
 from conbrio.models import belief_training, outputs, perceptron_training
 from conbrio.models.data import Data
 from conbrio.models.job import Job
 from conbrio.models.model import Model
-from conbrio.models.options import BeliefJob, DataOptions, MachineJob, PerceptronJob, Rows, TrainingOptions
+from conbrio.models.options import BeliefJob, MachineJob, PerceptronJob, Rows, TrainingOptions
 from conbrio.models.storage import Net
 from conbrio.models.training_set import TrainingSet
 from conbrio.parallel.team import Team
@@ -97,7 +96,10 @@ def _check_family(net: Any, options: TrainingOptions) -> None:
 def _check_outputs(output: Path, count: int, data: Data, options: TrainingOptions) -> None:
     given = data.path, data.options.labels, options.test, options.test_labels, options.frozen
     models = [outputs.beside(output, number + 1) for number in range(count)] if count > 1 else [output]
-    for path in [*models, *(outputs.beside(model, belief_training.PRETRAINED) for model in models if options.fine_tune)]:
+    for path in [
+        *models,
+        *(outputs.beside(model, belief_training.PRETRAINED) for model in models if options.fine_tune),
+    ]:
         check_output(path, *(each for each in given if isinstance(each, str | os.PathLike)))
         check_replaceable(path)
 
@@ -122,17 +124,8 @@ def _training_set(net: Any, data: Data, frozen: Model | None, options: TrainingO
 def _with_test(training: TrainingSet, data: Data, options: TrainingOptions) -> TrainingSet:
     test = training.test
     if options.test is not None:
-        own, is_file = data.options, isinstance(options.test, str | os.PathLike)
-        sheet = Dialect(own.sheet).for_file(Path(options.test)).sheet if is_file else None
-        has_own = options.test_labels or isinstance(options.test, tuple) or training.expectation.targets
-        reading = DataOptions(
-            labels=options.test_labels,
-            target=() if has_own else own.target,
-            sheet=sheet,  # type: ignore[arg-type]
-            encoding=own.encoding,
-            decimal=own.decimal,
-        )
-        test = Data.of(options.test, reading, "the test data").examples(training.expectation, for_testing=True)
+        further = data.further(options.test, options.test_labels, bool(training.expectation.targets))
+        test = further.examples(training.expectation, for_testing=True)
     if test and test.y is None and training.y is not None:
         raise InputError(f"{test.source} has no labels. Give it the target column, or give {setting('test_labels')}.")
     if test and test.y is not None:

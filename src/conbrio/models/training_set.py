@@ -79,13 +79,17 @@ def for_visible_units(data: Dataset, scaler: UnitScaler, source: str) -> Trainin
             raise InputError(f"The data has {data.y.shape[1]} outputs a row, not a class. Train an mlp on it.")
         encode_labels(data.y)
     X = from_numbers(data, Expectation(scaler, scaler.n_features_in_, None, predicts=False), source).X
-    return TrainingSet(data.values, X, data.y, None if data.y is None else CLASSIFICATION, scaler).with_parts(data, source)
+    return TrainingSet(data.values, X, data.y, None if data.y is None else CLASSIFICATION, scaler).with_parts(
+        data, source
+    )
 
 
 def of_dataset(data: Dataset, task: str | None, source: str) -> TrainingSet:
     """For a perceptron."""
     if data.y is None:
-        raise InputError(f"A perceptron needs something to predict. Give the labels of {source} with {setting('labels')}.")
+        raise InputError(
+            f"A perceptron needs something to predict. Give the labels of {source} with {setting('labels')}."
+        )
     settled = _settled(data.y, task, "the outputs" if data.y.ndim > 1 else "the labels")
     training = _of_numbers(data, *settled).with_parts(data, source)
     return training if training.test and training.test.y is not None else replace(training, test=None)
@@ -148,7 +152,9 @@ def _pixels(table: Table, frame: pd.DataFrame, targets: list[str]) -> Dataset | 
 def _settled(y: Array, task: str | None, name: str, guessed: str | None = None) -> tuple[Array, str]:
     """The targets as a net takes them, and the task."""
     if y.ndim > 1 and task != REGRESSION and np.isin(y, (0, 1)).all():
-        log.info("The task is multi-label: each of %s is 0 or 1. For numbers, give %s.", name, setting("task", REGRESSION))
+        log.info(
+            "The task is multi-label: each of %s is 0 or 1. For numbers, give %s.", name, setting("task", REGRESSION)
+        )
         return y.astype(np.int64), MULTI_LABEL
     task, is_guessed = task or guessed or task_of(y), task is None
     if task == REGRESSION:
@@ -156,7 +162,9 @@ def _settled(y: Array, task: str | None, name: str, guessed: str | None = None) 
             raise InputError(f"Regression needs numbers, and {name} are text.")
         if not np.ptp(y := y.astype(np.float64), axis=0).any():
             raise InputError(f"Every row has the same value of {name}, so there is nothing to learn.")
-        overrule = f" For classes, give {setting('task', CLASSIFICATION)}." * bool(is_guessed and y.ndim == 1 and (y % 1 == 0).all())
+        overrule = f" For classes, give {setting('task', CLASSIFICATION)}." * bool(
+            is_guessed and y.ndim == 1 and (y % 1 == 0).all()
+        )
         log.info("The task is regression of %s, from %g to %g.%s", name, y.min(), y.max(), overrule)
         return y, task
     if y.ndim > 1:
@@ -168,7 +176,9 @@ def _settled(y: Array, task: str | None, name: str, guessed: str | None = None) 
     if len(classes) > 100 and np.count_nonzero(counts == 1) > len(y) / 2:
         raise InputError(f"Most rows have a class of their own in {name}, as if it named them. Check the target.")
     sizes = listed([f"{label} ({count:,})" for label, count in zip(classes, counts, strict=True)], 10)
-    overrule = f" For a number, give {setting('task', REGRESSION)}." * (is_guessed and y.dtype.kind in "iu" and len(classes) > 2)
+    overrule = f" For a number, give {setting('task', REGRESSION)}." * (
+        is_guessed and y.dtype.kind in "iu" and len(classes) > 2
+    )
     log.info("The task is classification of %s, into %s classes: %s.%s", name, len(classes), sizes, overrule)
     if once := classes[counts == 1].tolist():
         log.info(

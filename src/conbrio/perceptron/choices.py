@@ -1,18 +1,18 @@
-"""A perceptron's settings, checked, and with every "auto" decided from the data's size and scale."""
+"""A perceptron's settings, with every "auto" decided from the data's size and scale."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import fields, replace
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from conbrio.core import settings
 from conbrio.core.errors import InputError
-from conbrio.dense.engines import FUSED_DEVICES, PRECISIONS, Hardware
+from conbrio.core.naming import setting
+from conbrio.core.options import or_auto
+from conbrio.dense.engines import FUSED_DEVICES, Hardware
 from conbrio.dense.operations import LOGISTIC, RELU, TANH
 from conbrio.perceptron.network import count_values
+from conbrio.perceptron.options import PerceptronSettings
 from conbrio.perceptron.rules import QUICKPROP, RPROP, STEEPEST
-from conbrio.training.automatic import or_auto
 
 ACTIVATIONS = {"logistic": LOGISTIC, "tanh": TANH, "relu": RELU}
 BATCH_RULES = {"steepest": STEEPEST, "rprop": RPROP, "quickprop": QUICKPROP}
@@ -35,98 +35,57 @@ class Survey(NamedTuple):
     classifies: bool
 
 
-@dataclass(frozen=True)
-class Settings:
-    sizes: tuple[int, ...]
-    activation: str
-    output: str
-    solver: str
-    epochs: int
-    batch_size: int
-    learning_rate: float
-    rate_decay: str
-    momentum: float
-    weight_cost: float
-    dropout: float
-    input_dropout: float
-    early_stopping: bool
-    patience: int
-    stop_at: float | str | None
-    shuffle: bool
-    gradient: str
-    precision: str
-    seed: int
-
-    @property
-    def memory(self) -> int:
-        """How many numbers the solver keeps for each weight."""
-        return {"online": int(self.momentum > 0), "sgd": 1, "steepest": 1}.get(self.solver, 2)
-
-
 def solver_of(mlp: Any) -> str:
-    solver = settings.choice("solver", mlp.solver, ("auto", *SOLVERS))
-    return solver if solver != "auto" else "rprop" if _gradient(mlp) == "differences" else "adam"
+    return str(or_auto(mlp.solver, "rprop" if _gradient(mlp) == "differences" else "adam"))
 
 
 def takes_one_batch(mlp: Any, rows: int) -> bool:
     return _batch_size(mlp, solver_of(mlp), rows) == rows and mlp.solver != "online"
 
 
-def decide(mlp: Any, survey: Survey, seed: int) -> Settings:
-    """`mlp` is an estimator, with the user's settings as its attributes. The precision waits for `suited`."""
+def decide(mlp: Any, survey: Survey, seed: int) -> PerceptronSettings:
+    """`mlp` holds checked options. The precision waits for `suited`."""
     solver, rows = solver_of(mlp), survey.rows
     _check_combination(mlp, solver, survey)
     sizes = survey.inputs, *hidden_sizes(mlp, rows, survey.inputs), survey.outputs
     batch_size = _batch_size(mlp, solver, rows)
     steps = -(-rows // batch_size)  # in an epoch
     momentum = or_auto(mlp.momentum, 0.9 if solver in MINI_BATCH else 0.0)
-    momentum = settings.real("momentum", momentum, below=1)
-    rate = or_auto(mlp.learning_rate, _rate(mlp, solver, sizes, survey, batch_size, momentum))
-    return Settings(
-        sizes=sizes,
-        activation=settings.choice("activation", mlp.activation, list(ACTIVATIONS)),
-        output=settings.choice("output", mlp.output, ("softmax" if survey.classifies else "linear", "logistic")),
-        solver=solver,
-        epochs=settings.whole("epochs", or_auto(mlp.epochs, _epochs(solver, rows, steps)), least=0),
-        batch_size=batch_size,
-        learning_rate=settings.real("learning_rate", rate),
-        rate_decay=_decay(mlp, solver),
-        momentum=momentum,
-        weight_cost=settings.real("weight_cost", or_auto(mlp.weight_cost, _weight_cost(mlp, solver, survey))),
-        dropout=settings.real("dropout", or_auto(mlp.dropout, 0.0), below=1),
-        input_dropout=settings.real("input_dropout", mlp.input_dropout, below=1),
-        early_stopping=settings.flag("early_stopping", mlp.early_stopping),
-        patience=settings.whole("patience", or_auto(mlp.patience, max(10, 100 // steps))),
-        stop_at=mlp.stop_at
-        if mlp.stop_at in (None, "learned")
-        else settings.real("stop_at", mlp.stop_at, least=-math.inf),
-        shuffle=settings.flag("shuffle", mlp.shuffle),
-        gradient=_gradient(mlp),
-        precision=settings.choice("precision", mlp.precision, PRECISIONS),
-        seed=seed,
-    )
+    given = vars(mlp) | {
+        "sizes": sizes,
+        "solver": solver,
+        "epochs": or_auto(mlp.epochs, _epochs(solver, rows, steps)),
+        "batch_size": batch_size,
+        "learning_rate": or_auto(mlp.learning_rate, _rate(mlp, solver, sizes, survey, batch_size, momentum)),
+        "rate_decay": _decay(mlp, solver),
+        "momentum": momentum,
+        "weight_cost": or_auto(mlp.weight_cost, _weight_cost(mlp, solver, survey)),
+        "early_stopping": bool(mlp.early_stopping),
+        "patience": or_auto(mlp.patience, max(10, 100 // steps)),
+        "gradient": _gradient(mlp),
+        "seed": seed,
+    }
+    return PerceptronSettings(**{each.name: given[each.name] for each in fields(PerceptronSettings)})
 
 
-def job(plan: Settings, rows: int, epochs: int) -> tuple[int, int]:
+def job(plan: PerceptronSettings, rows: int, epochs: int) -> tuple[int, int]:
     """The steps that a GPU could take over, and the work of each."""
     steps = epochs * -(-rows // plan.batch_size) if plan.solver in MINI_BATCH else 0
     return steps, plan.batch_size * count_values(plan.sizes)
 
 
-def suited(plan: Settings, hardware: Hardware, classifies: bool) -> Settings:
+def suited(plan: PerceptronSettings, hardware: Hardware, classifies: bool) -> PerceptronSettings:
     """The plan, with a precision for that hardware."""
     asked = plan.precision if plan.solver in MINI_BATCH and classifies else or_auto(plan.precision, "float32")
     return replace(plan, precision=hardware.precision(asked, plan.batch_size, count_values(plan.sizes)))
 
 
 def _decay(mlp: Any, solver: str) -> str:
-    decay = settings.choice("rate_decay", mlp.rate_decay, ("auto", "none", "linear"))
-    return str(or_auto(decay, "linear" if mlp.solver == "auto" and solver == "adam" else "none"))
+    return str(or_auto(mlp.rate_decay, "linear" if mlp.solver == "auto" and solver == "adam" else "none"))
 
 
 def _gradient(mlp: Any) -> str:
-    gradient = settings.choice("gradient", mlp.gradient, ("auto", "backpropagation", "differences"))
-    return str(or_auto(gradient, "backpropagation" if mlp.loss is None else "differences"))
+    return str(or_auto(mlp.gradient, "backpropagation" if mlp.loss is None else "differences"))
 
 
 def _check_combination(mlp: Any, solver: str, survey: Survey) -> None:
@@ -134,15 +93,15 @@ def _check_combination(mlp: Any, solver: str, survey: Survey) -> None:
     if mlp.loss is not None and not callable(mlp.loss):
         raise InputError(
             f"loss must be None or a function of the targets and the outputs, not {mlp.loss!r}. A model file keeps "
-            "only a function's name. For the papers' squared error, use output='logistic'."
+            "only a function's name. For squared error, use output='logistic'."
         )
     if mlp.loss is not None and _gradient(mlp) != "differences":
         raise InputError("A loss of your own cannot be back-propagated. Use gradient='differences'.")
     if mlp.stop_at == "learned" and not survey.classifies:
-        raise InputError("stop_at='learned' is for classes. Give a regressor the loss to stop at.")
+        raise InputError(f"{setting('stop_at', 'learned')} is for classes. Give a regressor the loss to stop at.")
     needs = {
         "A gradient by finite differences": (_gradient(mlp) == "differences", tuple(BATCH_RULES)),
-        "Dropout": (or_auto(mlp.dropout, 0) or mlp.input_dropout, MINI_BATCH),
+        "Dropout": (mlp.dropout or mlp.input_dropout, MINI_BATCH),
         "A batch size": (or_auto(mlp.batch_size, None) is not None, MINI_BATCH),
         f"The device {mlp.device!r}": (mlp.device not in FUSED_DEVICES, MINI_BATCH),
         "bfloat16": (mlp.precision == "bfloat16", MINI_BATCH),
@@ -156,16 +115,16 @@ def _check_combination(mlp: Any, solver: str, survey: Survey) -> None:
 
 def hidden_sizes(mlp: Any, rows: int, inputs: int) -> list[int]:
     given = or_auto(mlp.hidden_layer_sizes, (128,) if rows < 2000 else (128, 128) if inputs < 200 else (512, 128))
-    sizes = list(given) if isinstance(given, list | tuple | range | np.ndarray) else [given]
+    sizes = list(given) if isinstance(given, tuple) else [given]
     settings.whole("The number of hidden layers", len(sizes), least=0, most=MOST_LAYERS)
-    return [settings.whole("A hidden layer's size", size) for size in sizes]
+    return sizes
 
 
 def _batch_size(mlp: Any, solver: str, rows: int) -> int:
     if solver not in MINI_BATCH:
         return 1 if solver == "online" else rows
     automatic = rows if rows <= ONE_BATCH else 32 if rows < 2000 else 64 if rows < PLENTY else 128
-    return min(rows, settings.whole("batch_size", or_auto(mlp.batch_size, automatic)))
+    return min(rows, int(or_auto(mlp.batch_size, automatic)))
 
 
 def _epochs(solver: str, rows: int, steps: int) -> int:

@@ -1,8 +1,7 @@
 """A perceptron whose targets are classes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,6 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_array, column_or_1d
 
-from conbrio.core import settings
 from conbrio.core.errors import InputError, as_input_errors
 from conbrio.core.memory import Array, Floats
 from conbrio.core.model_file import Step
@@ -21,30 +19,37 @@ from conbrio.dense.operations import LOGISTIC, SOFTMAX, Criterion
 from conbrio.parallel.team import Team
 from conbrio.perceptron import inference
 from conbrio.perceptron.estimator import Perceptron
+from conbrio.perceptron.options import ClassifierOptions
 from conbrio.perceptron.patterns import Patterns, checked_weights
 from conbrio.preparation.standardising import Scaling
-from conbrio.training.validation import undone_if_refused
+from conbrio.training.estimator import fitting
 
 MOST_CLASSES = 1 << 24  # so that float32 holds every class's code
 
 
-@dataclass(eq=False, repr=False)
-class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
-    __doc__ = f"""{Perceptron.__doc__}
-    Notes
-    -----
-    `y` holds labels of any kind, or a column of 0 and 1 for each of several labels that a row may have. Two classes
-    share one output unit. `class_weight` is "balanced", or maps classes to the weights of their rows. `classes_` lists
-    the classes in the order of `predict_proba`.
-    """
+class MLPClassifier(ClassifierOptions, ClassifierMixin, Perceptron):  # type: ignore[misc]
+    __doc__ = f"""{Perceptron.__doc__}classes_ : the classes, in the order of `predict_proba`.
 
-    class_weight: Mapping[Any, float] | Literal["balanced"] | None = field(default=None, kw_only=True)
+Notes
+-----
+`y` holds labels of any kind, or a column of 0 and 1 for each of several labels that a row may have. Two classes share
+one output unit.
 
-    @undone_if_refused
+Examples
+--------
+>>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+>>> cb.MLPClassifier(random_state=0).fit(X, ["same", "other", "other", "same"]).predict(X).tolist()
+['same', 'other', 'other', 'same']
+"""
+
+    @fitting
     def partial_fit(
         self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None, *, team: Team | None = None
     ) -> Self:
-        """Train for one more epoch on `X`. The first call needs all the `classes`, unless its `y` has them all."""
+        """Train for one more epoch. `X`, `y`, `sample_weight` and `team` are as in `fit`.
+
+        The first call needs all the `classes`, unless its `y` has them all.
+        """
         is_new, y, classes = not self.__sklearn_is_fitted__(), _compact(y), _compact(classes)
         if self.class_weight == "balanced":
             raise InputError("partial_fit cannot know the balance of the classes. Give class_weight as a dict.")
@@ -52,14 +57,15 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
             self.classes_, self.multilabel_ = np.unique(classes), np.ndim(y) == 2 and np.shape(y)[1] > 1
         elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise InputError(f"classes has changed since the first call, when it was {listed(self.classes_.tolist())}.")
-        return self._partial_fit(X, y, sample_weight, team or Team(), reset=is_new and classes is None)
+        return self._partial_fit(X, y, sample_weight, team, reset=is_new and classes is None)
 
     def predict(self, X: Any) -> Array:
+        """The class, or the labels, of each row of `X`."""
         decisions = self._outputs(X, inference.decisions)
         return decisions if self.multilabel_ else np.asarray(self.classes_[decisions[:, 0]])
 
     def predict_proba(self, X: Any) -> Floats:
-        """A column for each class. Logistic outputs are divided by their sum."""
+        """For each row of `X`, the probability of each class. Logistic outputs are divided by their sum."""
         outputs = self._outputs(X)
         if outputs.shape[1] == 1:
             return np.hstack([1 - outputs, outputs])
@@ -68,10 +74,12 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
         return outputs
 
     def predict_log_proba(self, X: Any) -> Floats:
+        """The logarithm of `predict_proba` for `X`."""
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
     def to_step(self, name: str | None = None) -> Step:
+        """The estimator as a step, called `name`, of a model file."""
         step = super().to_step(name)
         if isinstance(self.class_weight, Mapping):  # JSON would turn the keys into text
             step.settings["class_weight"] = list(self.class_weight.items())
@@ -81,6 +89,10 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
         super()._restore(fitted)
         if isinstance(self.class_weight, tuple):
             self.class_weight = dict(self.class_weight)
+        self._check_arrays(None, classes_=(None,))
+
+    def _count_outputs(self) -> int:
+        return 1 if len(self.classes_) == 2 and not self.multilabel_ else len(self.classes_)
 
     def _patterns(self, inputs: Array, y: Any, sample_weight: Any, reset: bool) -> Patterns:
         labels = _checked_labels(y)
@@ -90,7 +102,7 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
         if len(self.classes_) < 2:
             raise InputError("y holds only one class, so there is nothing to tell apart.")
         if len(self.classes_) > MOST_CLASSES:
-            raise InputError(f"y holds over {MOST_CLASSES:,} classes. For a quantity, use MLPRegressor.")
+            raise InputError(f"y holds over {MOST_CLASSES:,} classes. For regression, use MLPRegressor.")
         if labels.shape[1:] != ((len(self.classes_),) if self.multilabel_ else ()):
             raise InputError("y has another number of columns than the first y had.")
         if self.multilabel_:
@@ -117,12 +129,10 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
     def _class_weights(self, totals: Array) -> Array:
         if self.class_weight == "balanced":
             return np.divide(1, totals, out=np.zeros(len(totals)), where=totals > 0)
-        if not isinstance(self.class_weight, Mapping):
-            raise InputError(f"class_weight must be None, 'balanced' or a dict, not {self.class_weight!r}.")
-        classes = self.classes_.tolist()
-        if unknown := [name for name in self.class_weight if name not in classes]:
+        classes, given = self.classes_.tolist(), cast(Mapping[Any, float], self.class_weight)
+        if unknown := [name for name in given if name not in classes]:
             raise InputError(f"class_weight names {unknown[0]!r}, but the classes are {listed(classes)}.")
-        return np.array([settings.real("A class's weight", self.class_weight.get(name, 1)) for name in classes])
+        return np.array([float(given.get(name, 1)) for name in classes])
 
     def _criterion(self, output: str) -> Criterion:
         exclusive, squared = len(self.classes_) > 2 and not self.multilabel_, output == "logistic"

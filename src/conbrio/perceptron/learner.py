@@ -14,11 +14,12 @@ from conbrio.dense.engines import Hardware
 from conbrio.dense.operations import OptimiserSettings
 from conbrio.parallel.team import Team
 from conbrio.perceptron.batch import Batch
-from conbrio.perceptron.choices import BATCH_RULES, Settings
+from conbrio.perceptron.choices import BATCH_RULES
 from conbrio.perceptron.differences import Differences, usual_loss
 from conbrio.perceptron.mini_batch import MiniBatch
 from conbrio.perceptron.network import Network
 from conbrio.perceptron.online import Online
+from conbrio.perceptron.options import PerceptronSettings
 from conbrio.perceptron.shuffling import Orders
 from conbrio.perceptron.solver import EpochSchedule, Solver
 from conbrio.perceptron.state import State, network_of
@@ -30,7 +31,9 @@ DIVERGED = 1e9
 
 
 class Learner:
-    def __init__(self, settings: Settings, state: State, data: TrainingData, hardware: Hardware, team: Team) -> None:
+    def __init__(
+        self, settings: PerceptronSettings, state: State, data: TrainingData, hardware: Hardware, team: Team
+    ) -> None:
         self._settings, self._state, self._team = settings, replace(state), team
         self._rows = len(data.training.inputs)
         self._losses, self._validation_losses = state.loss_curve.tolist(), state.validation_loss_curve.tolist()
@@ -177,7 +180,7 @@ class Learner:
 
 
 def _solver(
-    settings: Settings, network: Network, data: TrainingData, hardware: Hardware, threads: int, team: Team
+    settings: PerceptronSettings, network: Network, data: TrainingData, hardware: Hardware, threads: int, team: Team
 ) -> Solver:
     examples = data.training
     if settings.solver == "online":

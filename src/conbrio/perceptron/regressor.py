@@ -1,6 +1,5 @@
 """A perceptron whose targets are numbers."""
 
-from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -12,28 +11,33 @@ from conbrio.core.memory import Array
 from conbrio.dense.operations import LINEAR, LOGISTIC, Criterion
 from conbrio.parallel.team import Team
 from conbrio.perceptron.estimator import Perceptron
+from conbrio.perceptron.options import RegressorOptions
 from conbrio.perceptron.patterns import FLOATS, Patterns, largest_magnitude
 from conbrio.preparation.standardising import Scaling
-from conbrio.training.validation import undone_if_refused
+from conbrio.training.estimator import fitting
 
 
-@dataclass(eq=False, repr=False)
-class MLPRegressor(RegressorMixin, Perceptron):  # type: ignore[misc]
+class MLPRegressor(RegressorOptions, RegressorMixin, Perceptron):  # type: ignore[misc]
     __doc__ = f"""{Perceptron.__doc__}
-    Notes
-    -----
-    `y` has one column or several. For linear outputs `fit` standardises each, and the loss is in those units. Logistic
-    outputs need targets from 0 to 1.
-    """
+Notes
+-----
+`y` has one column or several. For linear outputs `fit` standardises each, and the loss is in those units. Logistic
+outputs need targets from 0 to 1.
 
-    output: str = field(default="linear", kw_only=True)
+Examples
+--------
+>>> x = np.linspace(0, 10, 50)[:, None]
+>>> cb.MLPRegressor(random_state=0).fit(x, 3 * x[:, 0]).predict([[4]]).round()
+array([12.])
+"""
 
-    @undone_if_refused
+    @fitting
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, *, team: Team | None = None) -> Self:
-        """Train for one more epoch on `X`."""
-        return self._partial_fit(X, y, sample_weight, team or Team(), reset=not self.__sklearn_is_fitted__())
+        """Train for one more epoch. `X`, `y`, `sample_weight` and `team` are as in `fit`."""
+        return self._partial_fit(X, y, sample_weight, team, reset=not self.__sklearn_is_fitted__())
 
     def predict(self, X: Any) -> Array:
+        """The value, or the values, for each row of `X`."""
         outputs = self._outputs(X)
         values = self._scalings()[1].undo(outputs)
         return values[:, 0] if values.shape[1] == 1 else values
@@ -52,6 +56,9 @@ class MLPRegressor(RegressorMixin, Perceptron):  # type: ignore[misc]
         if targets.shape[1] != self.n_outputs_:
             raise InputError(f"y has {targets.shape[1]} columns, and the first y had {self.n_outputs_}.")
         return Patterns.of(inputs, targets, sample_weight)
+
+    def _count_outputs(self) -> int:
+        return self.n_outputs_
 
     def _criterion(self, output: str) -> Criterion:
         return Criterion(LOGISTIC if output == "logistic" else LINEAR, squared=output == "logistic")

@@ -12,10 +12,10 @@ from conbrio.core.errors import InputError
 from conbrio.core.memory import Array, Floats, check_fits
 from conbrio.core.phrases import dimensions
 from conbrio.dense.operations import Criterion
-from conbrio.perceptron.choices import ACTIVATIONS, BATCH_RULES, Settings
+from conbrio.perceptron.choices import ACTIVATIONS, BATCH_RULES
 from conbrio.perceptron.network import Network, count_values
+from conbrio.perceptron.options import PerceptronSettings
 from conbrio.perceptron.streams import Stream
-from conbrio.training.resuming import check_not_past, check_same_settings
 
 type Start = Sequence[tuple[Any, Any]]  # the weights, as (inputs, units), and the biases of the lowest layers
 
@@ -45,14 +45,12 @@ class State:
         """Those that predict."""
         return self.best_weights if len(self.best_weights) else self.last_weights
 
-    def fits(self, settings: Settings) -> bool:
-        """Kernels trust this."""
-        shape, arrays = (count_values(settings.sizes),), (self.weights, self.last_weights, *self.memory)
-        is_sound = min(settings.sizes) > 0 and len(self.memory) == settings.memory
-        return is_sound and all(array.shape == shape and array.dtype == np.float32 for array in arrays)
+    @property
+    def epochs_begun(self) -> int:
+        return len(self.loss_curve) + (self.epoch_rows > 0)
 
 
-def initial_state(settings: Settings, criterion: Criterion, ranks: int, start: Start = ()) -> State:
+def initial_state(settings: PerceptronSettings, criterion: Criterion, ranks: int, start: Start = ()) -> State:
     """Uniform weights and biases, as wide as Glorot and Bengio (2010) advise. `ranks` share this machine.
 
     A layer that widens is treated as square: with smaller weights, a net with few inputs stays linear for long.
@@ -71,22 +69,14 @@ def initial_state(settings: Settings, criterion: Criterion, ranks: int, start: S
     return State(values, np.zeros((settings.memory, size), np.float32))
 
 
-def network_of(settings: Settings, values: Floats, criterion: Criterion) -> Network:
+def network_of(settings: PerceptronSettings, values: Floats, criterion: Criterion) -> Network:
     return Network.of(settings.sizes, values, ACTIVATIONS[settings.activation], criterion)
 
 
-def resumed(saved: State, used: Settings, plan: Settings, automatic: set[str]) -> Settings:
-    """The plan, if an unbroken run of it would pass through `saved`."""
-    measured = automatic & {"precision", "weight_cost"}  # another machine may have decided these otherwise
-    plan = replace(plan, **{name: getattr(used, name) for name in measured})
-    check_same_settings(asdict(used), asdict(plan))
-    check_not_past(len(saved.loss_curve) + (saved.epoch_rows > 0), plan.epochs)
-    return plan
-
-
-def carried_on(old: State, used: Settings, plan: Settings, automatic: set[str]) -> tuple[Settings, State]:
+def carried_on(
+    old: State, used: PerceptronSettings, plan: PerceptronSettings, automatic: set[str]
+) -> tuple[PerceptronSettings, State]:
     """The earlier choices stand where the user's are `automatic`. Learning goes on from the weights that predict."""
-    automatic = automatic | {"sizes"} if "hidden_layer_sizes" in automatic else automatic
     plan = replace(plan, **{name: value for name, value in asdict(used).items() if name in automatic})
     if any(getattr(plan, name) != getattr(used, name) for name in ("sizes", "activation", "output", "solver")):
         raise InputError("The layers or the solver have changed since the last fit. Call fit to start again.")

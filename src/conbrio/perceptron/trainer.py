@@ -12,9 +12,9 @@ from conbrio.core.memory import Floats, read_only
 from conbrio.dense.engines import Hardware
 from conbrio.dense.operations import Examples
 from conbrio.parallel.team import Team
-from conbrio.perceptron.choices import Settings
 from conbrio.perceptron.learner import Learner
 from conbrio.perceptron.network import BIASES
+from conbrio.perceptron.options import PerceptronSettings
 from conbrio.perceptron.state import State, initial_state, network_of
 from conbrio.perceptron.streams import Stream
 from conbrio.perceptron.training_data import Evaluator, TrainingData
@@ -23,7 +23,9 @@ ENOUGH_ROWS = 2000
 
 
 class CohortWorker:
-    def __init__(self, plan: Settings, state: State, data: TrainingData, evaluated: Examples, device: str) -> None:
+    def __init__(
+        self, plan: PerceptronSettings, state: State, data: TrainingData, evaluated: Examples, device: str
+    ) -> None:
         self._network, self._is_rprop = network_of(plan, state.last_weights, data.criterion), plan.solver == "rprop"
         self._evaluator = Evaluator(data, evaluated, self._network, 1)
         blank = State(state.last_weights, state.memory)
@@ -59,7 +61,12 @@ class CohortWorker:
 
 class Trainer:
     def __init__(
-        self, plan: Settings, state: State, data: TrainingData, device: str, keep: Callable[[Settings, State], None]
+        self,
+        plan: PerceptronSettings,
+        state: State,
+        data: TrainingData,
+        device: str,
+        keep: Callable[[PerceptronSettings, State], None],
     ) -> None:
         self._plan, self._state, self._data, self._device, self._keep = plan, state, data, device, keep
         self._rows, self._evaluated = len(data.training.inputs), data.validation or _evaluated(plan, data.training)
@@ -89,11 +96,11 @@ class Trainer:
         state.n_patterns = self._state.n_patterns + int(epochs * self._rows)
         self._keep(self._plan, replace(state, seconds=self._state.seconds + seconds))
 
-    def _reseeded(self, stream: Stream, number: int) -> Settings:
+    def _reseeded(self, stream: Stream, number: int) -> PerceptronSettings:
         return replace(self._plan, seed=int(random.generator(self._plan.seed, stream, number).integers(2**31)))
 
 
-def _evaluated(plan: Settings, training: Examples) -> Examples:
+def _evaluated(plan: PerceptronSettings, training: Examples) -> Examples:
     """A quarter of many rows ranks the candidates as well as all do, unless their loss is itself the goal."""
     rows = len(training.inputs)
     if rows <= ENOUGH_ROWS or isinstance(plan.stop_at, float):

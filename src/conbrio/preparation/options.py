@@ -12,9 +12,7 @@ type ColumnKind = Literal["number", "category", "date", "day-first", "month-firs
 @dataclass(eq=False, repr=False, kw_only=True)
 class PreparerOptions(Options):
     ignore: str | Sequence[str] = option((), "Columns to leave out.")
-    encoding: Mapping[str, ColumnKind] | None = option(
-        None, 'For some columns, their kind: "number", "category", "date", "day-first", "month-first" or "identifier".'
-    )
+    encoding: Mapping[str, ColumnKind] | None = option(None, "The kind of each column that is not to be guessed.")
     target: str | Sequence[str] = option((), "Columns that hold what is to be predicted. They are left out too.")
     max_categories: int = option(100, "The most inputs for one column's categories. The rarer ones share another.")
     verbose: bool = option(True, "Log a warning for each column that is left out, and for cells that cannot be used.")

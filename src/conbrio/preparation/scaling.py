@@ -119,7 +119,9 @@ class UnitScaler(ScalerOptions, OneToOneFeatureMixin, TransformerMixin, Estimato
         span = f"{self.kind.low}..{self.kind.high}"
         if self.method_ == "raw" and not self.kind.is_real:
             return f"already within {span}"
-        return METHODS[self.method_] + f", and then stretched over {span}" * bool(self.kind.low and self.method_ != "raw")
+        return METHODS[self.method_] + f", and then stretched over {span}" * bool(
+            self.kind.low and self.method_ != "raw"
+        )
 
     def _restore(self, fitted: dict[str, Any]) -> None:
         super()._restore(fitted)

@@ -2,7 +2,6 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any, Self
 
@@ -12,17 +11,16 @@ import scipy.sparse
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from conbrio.core import settings
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array, Floats, check_fits
-from conbrio.core.phrases import counted, listed
 from conbrio.core.naming import spelt
-from conbrio.preparation.options import PreparerOptions
-from conbrio.training.estimator import Estimator, fitting
+from conbrio.core.phrases import counted, listed
 from conbrio.preparation.cells import Cells
 from conbrio.preparation.columns import KINDS, Category, Column, Date, Number, Unused
 from conbrio.preparation.names import find_columns
+from conbrio.preparation.options import PreparerOptions
 from conbrio.preparation.recognition import COUNTER, recognise
+from conbrio.training.estimator import Estimator, fitting
 
 ASKED = "as asked"
 BLOCK_VALUES, LEAST_BLOCK_ROWS = 1 << 18, 2048  # inputs are made by columns, and turned while they are in the cache

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from conbrio.cooperation.cooperative import by_era
 from conbrio.core.errors import InputError
-from conbrio.report import mosaic
 from conbrio.models.storage import named_steps
+from conbrio.report import mosaic
 
 MOST_NAMED = 8
 

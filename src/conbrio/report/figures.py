@@ -219,7 +219,9 @@ def draw_patterns(model: Model, layout: ImageLayout | None, bands: dict[str, Arr
 
 def draw_reconstructions(model: Model, inputs: Floats, layout: ImageLayout | None) -> Figure:
     patterns = _spread(inputs, layout)
-    back = {f"from layer {layer}": model.belief_net.reconstruct(patterns, layer) for layer in range(1, len(model.sizes))}
+    back = {
+        f"from layer {layer}": model.belief_net.reconstruct(patterns, layer) for layer in range(1, len(model.sizes))
+    }
     return draw_patterns(model, layout, {"patterns": patterns} | back)
 
 

@@ -33,7 +33,7 @@ def write_study(study: Study, folder: PathLike) -> None:
     page, *tables = prepared(folder)
     for path, columns in zip(tables, (_weber, _psychometric, _units, _tuning), strict=True):
         write_columns(path, columns(study))
-    render(page, "numerosity.html", title="Numerosity study", study=study, parts=study.parts, sections=_sections(study))
+    render(page, "numerosity.html", title="Numerosity study", study=study, model=study.model, sections=_sections(study))
 
 
 def prepared(folder: PathLike) -> list[Path]:
@@ -46,7 +46,7 @@ def prepared(folder: PathLike) -> list[Path]:
 
 
 def _sections(study: Study) -> dict[str, list[Picture]]:
-    parts, units, layout = study.parts, study.detectors[:CURVES], study.examples.image
+    model, units, layout = study.model, study.detectors[:CURVES], study.examples.image
     whose = "The best detectors"
     if not len(units):
         whose = "No unit is a detector. These follow numerosity most"
@@ -74,11 +74,11 @@ def _sections(study: Study) -> dict[str, list[Picture]]:
         ],
     }
     if layout:
-        fields = figures.draw_fields(parts, layout, parts.net.layers_[0].components_)
+        fields = figures.draw_fields(model, layout, model.layers[0].components_)
         sections["Stimuli"] = [picture("Test images, by rising numerosity.", mosaic.grid(study.examples.X, layout))]
         sections["Receptive fields"] = [picture("The first units of layer 1, each on its own scale.", fields)]
-    if any(len(rbm.error_curve_) for rbm in parts.net.layers_):
-        curves = figures.plot_learning_curves(parts.net)
+    if any(len(rbm.error_curve_) for rbm in model.layers):
+        curves = figures.plot_learning_curves(model.net)
         sections["Learning"] = [picture("Measured on the training data as each epoch went by.", curves)]
     return sections
 

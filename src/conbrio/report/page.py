@@ -13,17 +13,17 @@ from matplotlib.figure import Figure
 import conbrio
 from conbrio.core import random
 from conbrio.core.errors import InputError
-from conbrio.core.options import Seed
 from conbrio.core.files import PathLike, check_writable, whole_file
 from conbrio.core.memory import Floats
+from conbrio.core.options import Seed
 from conbrio.core.phrases import listed
 from conbrio.core.pictures import ImageLayout
-from conbrio.report import figures, mosaic, perceptron
-from conbrio.report.cooperation import plot_cooperation
 from conbrio.models.examples import Examples
 from conbrio.models.model import Model
 from conbrio.models.options import SamplingOptions
 from conbrio.models.scores import Scores
+from conbrio.report import figures, mosaic, perceptron
+from conbrio.report.cooperation import plot_cooperation
 
 NOISE = 0.1  # the share of inputs that is scrambled in a sample, for the net to restore
 
@@ -112,11 +112,15 @@ def _of_machine(model: Model, layout: ImageLayout | None, seed: int) -> Sections
     return {
         "Learning": [picture("Measured on the training data in each cycle.", figures.plot_learning_curves(model))],
         "Weights": [picture(weights, figures.draw_weights(model))],
-        "Samples": [picture("The input units, running free.", figures.draw_patterns(model, layout, {"samples": samples}))],
+        "Samples": [
+            picture("The input units, running free.", figures.draw_patterns(model, layout, {"samples": samples}))
+        ],
     }
 
 
-def _of_belief_net(model: Model, X: Floats | None, layout: ImageLayout | None, shape: figures.Shape, seed: int) -> Sections:
+def _of_belief_net(
+    model: Model, X: Floats | None, layout: ImageLayout | None, shape: figures.Shape, seed: int
+) -> Sections:
     samples, sections = figures.chains(model, X, layout, seed), {}
     if any(len(rbm.error_curve_) for rbm in model.layers):
         sections["Learning"] = [

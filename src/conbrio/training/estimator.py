@@ -67,7 +67,9 @@ class Estimator(Options, BaseEstimator):  # type: ignore[misc]
         try:
             estimator = cls(**with_tuples(step.settings))
             facts = {
-                key: np.array(fact["text"], fact["dtype"].lstrip("<|")[0]) if "text" in fact else with_tuples(fact["value"])
+                key: np.array(fact["text"], fact["dtype"].lstrip("<|")[0])
+                if "text" in fact
+                else with_tuples(fact["value"])
                 for key, fact in step.facts.items()
             }
             estimator._restore(facts | step.arrays)

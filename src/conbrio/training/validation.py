@@ -1,14 +1,12 @@
 """Checks of the data that an estimator is given. A mapped table is never read whole."""
 
-from collections.abc import Callable
-from functools import wraps
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import scipy.sparse
 from sklearn.utils.validation import check_array, validate_data
 
-from conbrio.core.errors import DivergenceError, InputError, as_input_errors
+from conbrio.core.errors import InputError, as_input_errors
 from conbrio.core.finite import check_finite
 from conbrio.core.memory import Array, Floats, map_rows, pieces
 

@@ -106,7 +106,9 @@ def train_cooperative(context: Context, data: Data | Patterns, **options: Any) -
 
 @builtin(
     options=lambda: {
-        name: replace(each, default=None) for name, each in _perceptron_options().items() if name not in ("hidden", "activation")
+        name: replace(each, default=None)
+        for name, each in _perceptron_options().items()
+        if name not in ("hidden", "activation")
     }
 )
 def fine_tune(context: Context, model: Model, data: Data | Patterns, **options: Any) -> Model:
@@ -129,7 +131,9 @@ def test_error(context: Context, model: Model, data: Data | Patterns) -> float:
     def measure() -> float:
         rows = model.examples(_as_data(data), for_testing=True)
         if rows.y is None or not model.task:
-            raise InputError("A test error needs labels, both in training and now. Read the data with labels or a target.")
+            raise InputError(
+                "A test error needs labels, both in training and now. Read the data with labels or a target."
+            )
         scores = model.score("test", rows.y, model.outputs(rows.X))
         return (scores.rmse if model.task == "regression" else scores.error) or 0.0
 
@@ -186,7 +190,9 @@ def transform(context: Context, model: Model, data: Data | Patterns, layer: int 
     """
     given, depth = _as_data(data), model.checked_layer(layer)
     rows = context.on_each(lambda: model.examples(given, for_testing=given.is_labelled))
-    return data_of(conbrio.Dataset(np.concatenate(list(model.activities(rows.X, depth))), rows.y), "the activities", given)
+    return data_of(
+        conbrio.Dataset(np.concatenate(list(model.activities(rows.X, depth))), rows.y), "the activities", given
+    )
 
 
 @builtin

@@ -17,9 +17,9 @@ from conbrio.core.memory import Array, Floats, check_fits
 from conbrio.core.phrases import counted
 
 if TYPE_CHECKING:
-    from conbrio.perceptron.layers import Layer
     from conbrio.models.data import Data
     from conbrio.models.examples import Expectation
+    from conbrio.perceptron.layers import Layer
 
 
 class Patterns:

@@ -7,6 +7,7 @@ from functools import cache
 from conbrio.basic.context import Context
 from conbrio.basic.table import builtin
 from conbrio.basic.values import path_of
+from conbrio.core.files import status_of
 
 
 @cache
@@ -43,4 +44,4 @@ def is_at_end(context: Context, file: float) -> bool:
 @builtin
 def exists(context: Context, path: str) -> bool:
     """Whether there is such a file or folder."""
-    return context.on_lead(path_of(path).exists)
+    return context.on_lead(lambda: status_of(path_of(path)) is not None)

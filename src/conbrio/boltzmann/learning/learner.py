@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from conbrio.boltzmann.learning.cycle import Memory, MachineSettings, learning_cycle
+from conbrio.boltzmann.learning.cycle import MachineSettings, Memory, learning_cycle
 from conbrio.boltzmann.learning.sharing import ByExamples, ByUnits
 from conbrio.boltzmann.learning.streams import Stream
 from conbrio.core import random
@@ -37,7 +37,9 @@ def cycles_an_epoch(rows: int, batch_size: int) -> int:
 
 
 class Learner:
-    def __init__(self, settings: MachineSettings, state: State, data: Floats, mask: Array, team: Team, threads: int) -> None:
+    def __init__(
+        self, settings: MachineSettings, state: State, data: Floats, mask: Array, team: Team, threads: int
+    ) -> None:
         self._settings, self._data, self._team = settings, data, team
         by_units = settings.share == "units"
         self.share = ByUnits(mask, data.shape[1], team, threads) if by_units else ByExamples(mask, team, threads)

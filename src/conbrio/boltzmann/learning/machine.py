@@ -196,7 +196,9 @@ class BoltzmannMachine(MachineOptions, Estimator):
         if min(groups) < 0 or groups.inputs != self.n_features_in_:
             raise InputError("groups_ do not fit the inputs.")
         square = groups.size, groups.size
-        self._check_arrays(float, weights_=square, last_strengths_=square, gradient_mean_=square, gradient_square_=square)
+        self._check_arrays(
+            float, weights_=square, last_strengths_=square, gradient_mean_=square, gradient_square_=square
+        )
         self._check_arrays(float, biases_=(groups.size,), learning_curve_=(None,))
         self._check_arrays(bool, connections_=square, free_states_=(plan.reads, len(plan.rungs), groups.size))
         if hasattr(self, "classes_"):

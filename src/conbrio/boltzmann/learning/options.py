@@ -19,10 +19,12 @@ class MachineOptions(RunOptions):
     _: KW_ONLY
     topology: Topology = option(
         "paper",
-        "That of Nang et al. links the inputs to each other, the outputs to each other, and hidden units to both; "
+        '"paper", that of Nang et al., links the inputs to each other, the outputs to each other, and hidden units to both; '
         "restricted only visible to hidden units; full every pair. In Python, it may be a square matrix of 0 and 1.",
     )
-    epochs: int | Auto = option("auto", 'Passes through the data. "auto" makes about 1,000 cycles, and 5 passes or more.')
+    epochs: int | Auto = option(
+        "auto", 'Passes through the data. "auto" makes about 1,000 cycles, and 5 passes or more.'
+    )
     batch_size: int | Auto = option("auto", 'Examples a cycle. "auto" is up to 128.', most=MOST_READS)
     clampings: int | Auto = option("auto", 'How often a cycle clamps each example. "auto" makes about 128 in all.')
     solver: Literal["adam", "gradient", "sign"] = option(

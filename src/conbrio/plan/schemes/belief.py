@@ -25,7 +25,20 @@ BIAS_STATISTICS = 3  # for each unit
 
 @dataclass(frozen=True)
 class ContrastiveDivergence(Scheme):
-    """Training an RBM, or each layer of a belief net in turn. `layers` are the sizes, from the visible units up."""
+    """Training an RBM, or each layer of a belief net in turn.
+
+    Parameters
+    ----------
+    layers : the sizes, from the inputs up.
+    batch_size : the patterns of a step, on all ranks together.
+    patterns, epochs : the rows of training data, and the passes through them.
+    gibbs_steps : the k of CD-k.
+
+    Examples
+    --------
+    >>> cb.plan.ContrastiveDivergence((784, 500)).title
+    'Contrastive divergence on 784-500: 1 epoch of 60,000 patterns in batches of 125'
+    """
 
     layers: Sequence[int]
     batch_size: int = 125
@@ -98,9 +111,9 @@ class ContrastiveDivergence(Scheme):
     def _steps_on(self, threads: int, team: Team, layer: tuple[int, int], rows: int) -> Callable[[], float]:
         """Of so many `rows` for each member. The layer hardly learns, so every round times the same work."""
         from conbrio.belief.learner import LayerJob, Learner
+        from conbrio.belief.options import LayerSettings
         from conbrio.belief.rbm import RBM  # which brings scikit-learn
         from conbrio.belief.starting import initial_state
-        from conbrio.belief.options import LayerSettings
 
         (visible, hidden), hardware, batch = layer, Hardware("cpu", threads), rows * team.size
         precision = hardware.precision("auto", self._batch, max(map(math.prod, pairwise(self.layers))))

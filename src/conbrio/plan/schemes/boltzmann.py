@@ -24,9 +24,19 @@ MOST_NEURONS = 10**9
 
 @dataclass(frozen=True)
 class Annealing(Scheme):
-    """`anneal` with the same `exchange`. By default the neurons are in three groups, each joined to the other two.
+    """A run of `anneal`.
 
-    `degree` is the mean number of a neuron's connections, and `colours` that of the groups with none inside them.
+    Parameters
+    ----------
+    neurons : how many there are. By default they are in three groups, each joined to the other two.
+    degree : the mean number of a neuron's connections.
+    reads, sweeps, exchange : as for `anneal`.
+    colours : the number of groups with no connections inside them.
+
+    Examples
+    --------
+    >>> cb.plan.Annealing(100, degree=4, reads=64, sweeps=10).work  # multiply-adds
+    256000
     """
 
     neurons: int

@@ -51,7 +51,18 @@ class _Training(Scheme):
 
 @dataclass(frozen=True)
 class OnlineLearning(_Training):
-    """Back-propagation with `solver="online"`. `layers` are the sizes, from the inputs up."""
+    """Back-propagation with `solver="online"`.
+
+    Parameters
+    ----------
+    layers : the sizes, from the inputs up.
+    patterns, epochs : the rows of training data, and the passes through them.
+
+    Examples
+    --------
+    >>> cb.plan.OnlineLearning((900, 600, 30)).bytes_sent(2).shape  # one for each rank
+    (2,)
+    """
 
     assumed: ClassVar[Mapping[str, float]] = {"turn": 1e-6}
 
@@ -94,7 +105,19 @@ class OnlineLearning(_Training):
 
 @dataclass(frozen=True)
 class BatchLearning(_Training):
-    """Steepest descent, RPROP or QuickProp, with gradients by back-propagation."""
+    """Steepest descent, RPROP or QuickProp, with gradients by back-propagation.
+
+    Parameters
+    ----------
+    layers : the sizes, from the inputs up.
+    patterns, epochs : the rows of training data, and the passes through them.
+    solver : "steepest", "rprop" or "quickprop".
+
+    Examples
+    --------
+    >>> cb.plan.BatchLearning((21, 16, 3), patterns=3600).bytes_sent(2).shape  # one for each rank
+    (2,)
+    """
 
     epochs: int = 500
     solver: str = "rprop"
