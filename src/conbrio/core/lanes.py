@@ -32,7 +32,7 @@ class _Model(extending.models.PrimitiveModel):  # type: ignore[misc]
 
 
 def instruction(define: Callable[..., Definition | None]) -> Callable[..., Any]:
-    """An operation given as LLVM code. `define` takes the operands' types, and returns a signature and a generator."""
+    """Define an operation in LLVM code. `define` takes the operands' types, and returns a signature and a generator."""
     return cast(Callable[..., Any], extending.intrinsic(prefer_literal=True)(define))
 
 
@@ -80,7 +80,7 @@ def _indices(index: Any) -> Any:
 
 
 def _convert(context: Any, builder: Any, value: Value, source: Any, target: LanesType) -> Value:
-    """A scalar, or lanes of another type, as `target`."""
+    """Convert a scalar, or lanes of another type, to the `target` type."""
     if not isinstance(source, LanesType):
         return repeat(builder, context.cast(builder, value, source, target.dtype), target.count)
     if context.get_value_type(source) == context.get_value_type(target):
@@ -110,7 +110,7 @@ def _common(*operands: Any) -> LanesType | None:
 
 @instruction
 def load(_: Any, array: Any, index: Any, count: Any) -> Definition:
-    """`count` neighbouring elements, from `array[index]` on."""
+    """Read `count` neighbouring elements, from `array[index]` on."""
     lanes = LanesType(array.dtype, count.literal_value)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Value:
@@ -213,14 +213,14 @@ def arange(_: Any, count: Any) -> Definition:
 
 @instruction
 def astype(_: Any, lanes: Any, dtype: Any) -> Definition:
-    """The same numbers, as lanes of another type. Floats are cut towards zero."""
+    """Convert lanes to another type. Floats are cut towards zero."""
     result = LanesType(dtype.dtype, lanes.count)
     return result(lanes, dtype), lambda c, b, s, a: _convert(c, b, a[0], lanes, result)
 
 
 @instruction
 def view(_: Any, lanes: Any, dtype: Any) -> Definition:
-    """The same bits, as lanes of another type."""
+    """Reinterpret the bits of lanes as another type."""
     result = LanesType(dtype.dtype, lanes.count * lanes.dtype.bitwidth // dtype.dtype.bitwidth)
     return result(lanes, dtype), lambda c, b, s, a: b.bitcast(a[0], c.get_value_type(result))
 
@@ -253,7 +253,7 @@ def totals(_: Any, first: Any, second: Any, third: Any, fourth: Any) -> Definiti
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Value:
         def fold(left: Value, right: Value, run: int, count: int) -> Value:
-            """Each run of lanes becomes half as long."""
+            """Add the two halves of each run of lanes."""
             lower = [lane for lane in range(2 * count) if lane % run < run // 2]
             return builder.fadd(*(shuffle(builder, left, right, [i + half for i in lower]) for half in (0, run // 2)))
 

@@ -13,7 +13,7 @@ from conbrio.dense.responses import draw, respond
 
 @inline
 def squash(sums: Array, biases: Lanes, target: Units, top: int, column: int) -> None:
-    """The activities also replace the sums, at full precision."""
+    """Store the responses to a block of sums in `target`, and also over the sums, at full precision."""
     is_unit, variances = arange(BLOCK) + column < target.size, _variances(target, column)
     for row in range(len(sums)):
         activity = where(is_unit, respond(target.kind, load(sums, (row,), BLOCK) + biases) * variances, 0.0)
@@ -23,6 +23,7 @@ def squash(sums: Array, biases: Lanes, target: Units, top: int, column: int) -> 
 
 @inline
 def sample(means: Array, states: Units, top: int, column: int, batch: Batch, turn: int, codes: Array) -> None:
+    """Store in `states` a sample for each of a block of means."""
     unit_codes, is_unit = salt(top, column, batch, turn, codes), arange(BLOCK) + column < states.size
     sds = root(_variances(states, column))
     for row in range(len(means)):

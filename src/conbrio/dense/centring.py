@@ -11,7 +11,7 @@ from conbrio.dense.updates import Connection, height
 
 @inline
 def drift_down(connection: Connection, offsets: Array, lower: int, own: tuple[int, int], shifts: Array) -> None:
-    """The shifts of one block of lower units, from the upper layer's offsets."""
+    """Set the shifts of one block of lower units, from the upper layer's offsets."""
     columns, sums = blocks(connection.lower_size), full(BLOCK, 0, np.float32)
     for block in range(lower, min(own[1], len(connection.weights)), columns):
         for row in range(height(connection, block) if block >= own[0] else 0):
@@ -21,7 +21,7 @@ def drift_down(connection: Connection, offsets: Array, lower: int, own: tuple[in
 
 @inline
 def drift_up(connection: Connection, offsets: Array, upper: int, own: tuple[int, int], shifts: Array) -> None:
-    """The shifts of one block of upper units, from the lower layer's offsets."""
+    """Set the shifts of one block of upper units, from the lower layer's offsets."""
     first, end = upper * blocks(connection.lower_size), (upper + 1) * blocks(connection.lower_size)
     for row in range(height(connection, first)):
         sums = full(BLOCK, 0, np.float32)

@@ -50,7 +50,7 @@ FEW = 4  # rows in a task that takes whole rows
 
 @inline_methods
 class Fused(NamedTuple):
-    """One thread's view of the operations."""
+    """The `Operations` as one thread runs them, with its scratch memory."""
 
     worker: Worker
     sums: Array  # GROUP blocks of float32

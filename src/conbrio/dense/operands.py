@@ -48,16 +48,17 @@ def blocks(count: int) -> int:
 
 
 def empty_rows(rows: int, depth: int, dtype: Any) -> Array:
-    """A left operand. Its rows are an odd number of cache lines long, so that they fall in different cache sets.
+    """Allocate the left operand of a product.
 
-    A spare row lets a load run past the end of the last.
+    Its rows are an odd number of cache lines long, so that they fall in different cache sets. A spare row lets a load
+    run past the end of the last.
     """
     line = 64 // np.dtype(dtype).itemsize
     return zeros((blocks(rows) * BLOCK + 1, (blocks(depth) * BLOCK // line | 1) * line), dtype)
 
 
 def empty_panels(columns: int, depth: int, dtype: Any) -> Array:
-    """A right operand."""
+    """Allocate the right operand of a product."""
     packed = 4 // np.dtype(dtype).itemsize
     return zeros((blocks(columns), blocks(depth) * BLOCK // packed, BLOCK * packed), dtype)
 
@@ -76,7 +77,7 @@ def load_row(rows: Array, row: int, column: int) -> Lanes:
 
 @inline
 def load_block(values: Array, start: int) -> Lanes:
-    """A block of a float32 vector that has no padding. Past its end the lanes are 0."""
+    """Load a block of a float32 vector that has no padding. Past its end the lanes are 0."""
     return load_part(values, (start,), BLOCK, len(values) - start)
 
 

@@ -1,4 +1,4 @@
-"""One row of a tempered chain, for the fused engine."""
+"""Log weights and swaps of tempered chains, a row at a time, for the fused engine."""
 
 import numpy as np
 

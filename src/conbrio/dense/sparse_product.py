@@ -1,4 +1,4 @@
-"""The same product, skipping the zeros in images and in sampled states. It adds in the same order, to the same bits."""
+"""A matrix product that skips the zeros in images and in sampled states. It gives the same bits as `product`."""
 
 from typing import Any
 
@@ -34,7 +34,7 @@ SPARSE = 0.45  # the share of words that are not zero, below which skipping is q
 
 @inline
 def is_sparse(left: Array, row: int, depth: int) -> bool:
-    """Judged by two rows."""
+    """Whether skipping zeros would be quicker, as estimated from this row and the next."""
     words = depth // per_word(left)
     if words < 2 * CHUNK or (TILES and per_word(left) > 1):
         return False

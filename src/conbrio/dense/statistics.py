@@ -38,7 +38,7 @@ LOWER_TURN, UPPER_TURN = -2, -3  # of the rounding's random numbers, apart from 
 
 
 class Statistics(NamedTuple):
-    """The lower layer's blocks of units come first, and then the upper layer's."""
+    """Both layers' activities as operands of the gradient's product. The lower layer's blocks come first."""
 
     panels: Array
     upper_rows: Array  # the upper layer's panels again, as a left operand
@@ -57,7 +57,7 @@ def empty_statistics(lower: int, upper: int, depth: int, dtype: Any) -> Statisti
 def collect(
     statistics: Statistics, bias_statistics: Array, panel: int, lower: Phases, upper: Phases, batch: Batch, codes: Array
 ) -> None:
-    """Tally one block of units, and lay out its phases as an operand."""
+    """Sum the bias statistics of one block of units, and lay out its phases as an operand."""
     panels, split = statistics.panels, blocks(lower.positive.size)
     is_upper = panel >= split
     phases, column = (upper, (panel - split) * BLOCK) if is_upper else (lower, panel * BLOCK)
@@ -94,7 +94,7 @@ def collect(
 def collect_errors(
     statistics: Statistics, bias_statistics: Array, panel: int, inputs: Units, errors: Units, batch: Batch
 ) -> None:
-    """Lay out one block of a perceptron's inputs or errors as an operand, and tally the errors."""
+    """Lay out one block of a perceptron's inputs or errors as an operand, and sum the errors."""
     panels, split = statistics.panels, blocks(inputs.size)
     units, column = (errors, (panel - split) * BLOCK) if panel >= split else (inputs, panel * BLOCK)
     depth, sums = _whole_squares(batch.rows, panels), full(BLOCK, 0, np.float32)
@@ -122,7 +122,7 @@ def correlate(
 
 @inline
 def _whole_squares(depth: int, panels: Array) -> int:
-    """Rounded up to what is transposed at once."""
+    """Round `depth` up to a multiple of what is transposed at once."""
     side: int = 16 * per_word(panels)
     return -(-depth // side) * side
 
