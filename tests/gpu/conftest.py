@@ -1,16 +1,22 @@
 """Each test here runs on a CUDA GPU where there is one, and on the CPU with a recorder in place of CUDA's graphs."""
 
+import gc
 import logging
+import weakref
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from conbrio.dense import devices, engines, replay, tensor_engine
+from conbrio.dense import devices, engines, single_step, tensor_engine
 
 
 class Recorder(TorchDispatchMode):
     """Like a graph, it repeats operations on the addresses and with the scalars that they had, and runs no Python."""
+
+    _should_skip_dynamo = classmethod(lambda _: False)  # which would import the compiler, for seconds
 
     def __init__(self):
         super().__init__()
@@ -34,6 +40,7 @@ class Rig:
     def __init__(self, device):
         self.name, self.device = device, devices.find_device(device)
         self.captures = self.replays = 0
+        self.on_device = devices.capture_on(self.device)
         self.plain()
 
     def plain(self, room=None):
@@ -51,8 +58,8 @@ class Rig:
         )
 
     def capture(self, work):
-        if self.device.type == "cuda":
-            again = devices.capture(self.device, work)
+        if self.on_device:
+            again = self.on_device(work)
         elif self.steps == tensor_engine.COMPILING_STEPS:  # the recorder cannot see into compiled code
             again = work
         else:
@@ -66,6 +73,33 @@ class Rig:
             again()
 
         return counted
+
+
+@pytest.fixture
+def mock_graphs(monkeypatch):
+    """The CPU captures through the code for CUDA. This lists weak references to the graphs, which are recorders."""
+    made, capture_on = [], devices.capture_on
+
+    def new_graph():
+        made.append(weakref.ref(graph := Recorder()))
+        return graph
+
+    cuda = SimpleNamespace(CUDAGraph=new_graph, graph=lambda graph, **_: graph, device=nullcontext, stream=nullcontext)
+    monkeypatch.setattr(devices, "torch", SimpleNamespace(**vars(torch) | {"cuda": cuda}))
+    monkeypatch.setattr(devices, "_capturing_stream", str)
+    monkeypatch.setattr(devices, "wait_for", str)
+    monkeypatch.setattr(devices, "capture_on", lambda _: capture_on(torch.device("cuda")))
+    monkeypatch.setattr(tensor_engine, "CAPTURING_STEPS", 1)
+    monkeypatch.setattr(tensor_engine, "LENGTH", 2)
+    return made
+
+
+@pytest.fixture
+def no_collector():
+    """What is freed is then freed by its reference count."""
+    gc.disable()
+    yield
+    gc.enable()
 
 
 @pytest.fixture(params=["torch-cpu", "cuda"])
@@ -82,5 +116,7 @@ def rig(request, monkeypatch, caplog):
     if request.param != "cuda":
         monkeypatch.setattr(tensor_engine, "LENGTH", 3)
     yield made
-    warnings = [r for r in caplog.get_records("call") if r.name == replay.log.name and r.levelno >= logging.WARNING]
+    warnings = [
+        r for r in caplog.get_records("call") if r.name == single_step.log.name and r.levelno >= logging.WARNING
+    ]
     assert [record.getMessage() for record in warnings] == []

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from conbrio.core import random
-from conbrio.dense import replay, single_step
+from conbrio.dense import single_step
 from conbrio.dense.operations import LINEAR, NO_SAMPLE, Batch, Criterion, Examples, OptimiserSettings, Parameters
 from conbrio.dense.streaming import HostTable
 from conbrio.dense.tensor_engine import TensorEngine
@@ -117,6 +117,7 @@ def test_each_replay_draws_fresh_numbers_and_they_are_the_cpus(rig):
     assert rig.captures == 2
 
 
+@pytest.mark.heavy
 def test_compiled_steps_equal_plain_ones_and_a_new_seed_compiles_nothing(rig):
     plain = [train(rig.engine("float32", SIZE), net) for net in range(2)]
     rig.compiled()
@@ -125,13 +126,13 @@ def test_compiled_steps_equal_plain_ones_and_a_new_seed_compiles_nothing(rig):
     assert torch._dynamo.utils.counters["stats"]["unique_graphs"] == before + 1
 
 
-@pytest.mark.parametrize(("way", "room"), [("plain", None), ("replayed", None), ("replayed", 5000)])
 @pytest.mark.parametrize("own_data", [True, False])
-def test_nets_trained_together_equal_nets_trained_alone(rig, way, room, own_data):
+def test_nets_trained_together_equal_nets_trained_alone(rig, own_data):
     alone = [train(rig.engine("float32", SIZE), net, own_data=own_data) for net in range(3)]
-    getattr(rig, way)(room)
-    together = train(rig.engine("float32", SIZE), slice(None), own_data=own_data)
-    assert_close(together, tuple(map(torch.stack, zip(*alone, strict=True))))
+    for way, room in (rig.plain, None), (rig.replayed, None), (rig.replayed, 5000):
+        way(room)
+        together = train(rig.engine("float32", SIZE), slice(None), own_data=own_data)
+        assert_close(together, tuple(map(torch.stack, zip(*alone, strict=True))))
 
 
 @pytest.mark.parametrize("way", ["plain", "replayed"])
@@ -160,18 +161,49 @@ def test_a_bad_capture_is_reported_and_training_goes_on(rig, caplog, capture, ca
     caplog.clear()
 
 
+def test_a_missing_compiler_is_reported_and_steps_are_still_replayed(rig, caplog, monkeypatch):
+    def missing(*_):
+        raise RuntimeError("Failed to find C compiler")
+
+    plain = train(rig.engine("float32", SIZE))
+    rig.compiled()
+    monkeypatch.setattr(single_step, "_compiled", {})
+    monkeypatch.setattr(torch, "compile", lambda *_, **__: missing)
+    assert_close(train(rig.engine("float32", SIZE)), plain)
+    assert "Compiling the step failed on this device (Failed to find C compiler)" in caplog.text
+    assert "Replaying" not in caplog.text
+    assert rig.replays > 6
+    caplog.clear()
+
+
 def test_a_compiler_that_draws_other_numbers_is_caught(rig, caplog, monkeypatch):
-    def miscompiled(step, arguments):
-        return lambda cue, floats, keys, *tensors: step(cue, floats, keys + 1, *tensors)
+    def miscompiled(step, *_):
+        return lambda index, floats, keys, *tensors: step(index, floats, keys + 1, *tensors)
+
+    plain = train(rig.engine("float32", SIZE))
+    rig.compiled()
+    monkeypatch.setattr(single_step.Step, "compiled", miscompiled)
+    assert_equal(train(rig.engine("float32", SIZE)), plain)
+    assert "the graph differs" in caplog.text
+    caplog.clear()
+
+
+def test_a_table_that_was_replaced_can_come_back(rig):
+    @as_rule
+    def copy(dense, run, order, step):
+        table, units, target = run
+        batch = Batch(SIZE, 0, step, KEYS[0])
+        dense.gather(table, order, 0, batch, units)
+        dense.scatter(units, batch, target, 0)
 
     rig.replayed()
-    expected = train(rig.engine("float32", SIZE))
-    rig.compiled()
-    monkeypatch.setattr(single_step.Step, "fused", miscompiled)
-    assert_equal(train(rig.engine("float32", SIZE)), expected)
-    assert "Compiling the step failed" in caplog.text
-    assert "Replaying" not in caplog.text
-    caplog.clear()
+    engine = rig.engine("float32", SIZE)
+    tables, target = list(map(engine.table, DATA)), engine.buffer(np.zeros((SIZE, LOWER), np.float32))
+    for number in 0, 1, 0, 2, 1:
+        engine.run_steps(copy, (tables[number], engine.units(LOWER), target), engine.buffer(np.arange(SIZE)), 0)
+        np.testing.assert_array_equal(engine.array(target), DATA[number, :SIZE])
+    np.testing.assert_array_equal(list(map(engine.array, tables)), DATA)
+    assert rig.captures == 2
 
 
 def test_state_that_a_rule_rebinds_is_not_lost(rig, caplog):
@@ -184,7 +216,7 @@ def test_state_that_a_rule_rebinds_is_not_lost(rig, caplog):
     plain = train(rig.engine("float32", SIZE), rule=rebinding)
     rig.replayed()
     assert_close(train(rig.engine("float32", SIZE), rule=rebinding), plain)
-    assert replay.MismatchError.__name__ in caplog.text
+    assert "the graph differs" in caplog.text
     caplog.clear()
 
 

@@ -36,6 +36,7 @@ def test_a_device_learns_what_the_cpu_does(rig, digits, net, way, room):
     assert_alike(getattr(actual, curve), getattr(expected, curve), 1e-4)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("net", [RBM, MLP, TEMPERED], ids=["rbm", "mlp", "tempered"])
 def test_so_does_a_compiled_step_in_bfloat16(rig, digits, net):
     if net is not RBM and rig.name != "cuda":

@@ -1,16 +1,17 @@
-"""What PyTorch says of this machine's devices, and the few calls that only a GPU answers."""
+"""Finding PyTorch's devices, asking about their memory and precision, and capturing CUDA graphs."""
 
-import gc
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, cast
+from weakref import WeakValueDictionary
 
 import torch
 
 from conbrio.core.errors import InputError
 
 type Work = Callable[[], None]
+type Capture = Callable[[Work], Work]
 
 
 def find_device(name: str) -> torch.device:
@@ -35,7 +36,7 @@ def count_gpus() -> int:
 
 
 def identify(name: str) -> str:
-    """The same for a GPU in every process, whatever number each knows it by. It raises if the GPU cannot compute."""
+    """A GPU's UUID, which is the same in every process. Raise a RuntimeError if the GPU cannot compute."""
     torch.ones(1, device=name).add(1).item()
     return str(torch.cuda.get_device_properties(name).uuid)
 
@@ -63,7 +64,7 @@ def wait_for(device: torch.device) -> None:
 
 @contextmanager
 def true_float32() -> Iterator[None]:
-    """The user's program may have allowed TF32 or autocasting, which keep few bits of each operand.
+    """Switch off TF32 and autocasting, which keep few bits of each operand, and then restore the program's settings.
 
     PyTorch has an old setting and new ones for that, and raises if it is asked for the old one when they disagree.
     """
@@ -81,22 +82,37 @@ def true_float32() -> Iterator[None]:
             backend.fp32_precision = precision
 
 
-def capture(device: torch.device, work: Work) -> Work:
-    """The kernels that `work` launches, as a CUDA graph to replay. It runs once first, for cuBLAS to set itself up."""
-    graph, stream = torch.cuda.CUDAGraph(), _capturing_stream(device)
-    wait_for(device)
-    with torch.cuda.device(device), torch.cuda.stream(stream), ExitStack() as afterwards:
-        afterwards.callback(stream.synchronize)
-        work()
-        if gc.isenabled():  # to free an old graph would spoil the capture
-            gc.disable()
-            afterwards.callback(gc.enable)
-        with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
+def capture_on(device: torch.device) -> Capture | None:
+    """The function that captures CUDA graphs on this device, if it has them."""
+    return _graphs.setdefault(device, _Graphs(device)).capture if device.type == "cuda" else None
+
+
+class _Graphs:
+    """All the graphs on a device. None is destroyed until the last engine that captures there is.
+
+    Graphs from one stream can share a cuBLAS workspace, and before PyTorch 2.15 destroying any of them freed it.
+    """
+
+    def __init__(self, device: torch.device) -> None:
+        self._device = device
+        self._kept: list[torch.cuda.CUDAGraph] = []
+
+    def capture(self, work: Work) -> Work:
+        """Capture the kernels that `work` launches, and return their replay. It runs once first, to set up cuBLAS."""
+        graph, stream = torch.cuda.CUDAGraph(), _capturing_stream(self._device)
+        self._kept.append(graph)
+        wait_for(self._device)
+        with torch.cuda.device(self._device), torch.cuda.stream(stream):
             work()
-    return graph.replay
+            with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
+                work()
+        return graph.replay
+
+
+_graphs = WeakValueDictionary[torch.device, _Graphs]()
 
 
 @cache
 def _capturing_stream(device: torch.device) -> torch.cuda.Stream:
-    """One serves every capture, since cuBLAS keeps a workspace for each stream that it meets."""
+    """One stream for every capture, since cuBLAS may keep a workspace for each stream that it meets."""
     return torch.cuda.Stream(device)

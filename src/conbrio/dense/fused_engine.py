@@ -1,4 +1,4 @@
-"""The memory and the threads behind the fused operations."""
+"""The engine for the CPU: it holds the arrays in blocks, and runs a compiled rule on its threads."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -12,7 +12,8 @@ from conbrio.core.memory import Array, Floats, read_only, zeros
 from conbrio.core.threads import Crew, Worker
 from conbrio.dense.fused import Fused
 from conbrio.dense.operands import BLOCK, Units, blocks, empty_panels, empty_rows
-from conbrio.dense.operations import LOGISTIC, Parameters
+from conbrio.dense.operations import Parameters
+from conbrio.dense.responses import LOGISTIC, known_kind
 from conbrio.dense.sparse_product import GROUP
 from conbrio.dense.statistics import contrast_dtype, empty_statistics
 from conbrio.dense.updates import Connection, Link
@@ -30,7 +31,7 @@ class FusedEngine:
 
     def units(self, size: int, kind: int = LOGISTIC, exact: bool = False, variances: Array | None = None) -> Units:
         rows = empty_rows(self._rows, size, np.float32 if exact else self._dtype)
-        return Units(rows, size, kind, np.zeros(0, np.float32) if variances is None else variances)
+        return Units(rows, size, known_kind(kind), np.zeros(0, np.float32) if variances is None else variances)
 
     def connect(self, parameters: Parameters, velocities: Parameters | None = None, signed: bool = False) -> Connection:
         dtype = self._dtype if signed else contrast_dtype(self._rows, self._dtype != np.float32)
@@ -100,7 +101,7 @@ def _refresh(fused: Fused, connection: Connection) -> None:
 
 
 def _blocked(parameters: Parameters) -> tuple[Array, Array]:
-    """Padded copies: the weights block by block, and both layers' biases end to end."""
+    """Copy the weights into padded blocks, and both layers' biases into one padded row."""
     upper, lower = parameters.weights.shape
     weights = zeros((blocks(upper) * blocks(lower), BLOCK, BLOCK), np.float32)
     biases = zeros(((blocks(upper) + blocks(lower)) * BLOCK,), np.float32)
@@ -128,6 +129,6 @@ def _corresponding(parameters: Parameters, weights: Array, biases: Array) -> Ite
 
 
 def _parts(size: int) -> list[tuple[slice, slice, int]]:
-    """An axis's whole blocks and its remainder: the units of each, their blocks, and the units in a block."""
+    """Split an axis into its whole blocks and the rest. For each: its units, its blocks, and a block's units."""
     whole, rest = divmod(size, BLOCK)
     return [(slice(whole * BLOCK), slice(whole), BLOCK), (slice(whole * BLOCK, None), slice(whole, None), rest)]

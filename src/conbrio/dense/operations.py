@@ -10,6 +10,11 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
 from conbrio.core.memory import Array, Floats
+from conbrio.dense.responses import LINEAR as LINEAR
+from conbrio.dense.responses import LOGISTIC as LOGISTIC
+from conbrio.dense.responses import RELU as RELU
+from conbrio.dense.responses import SOFTMAX as SOFTMAX
+from conbrio.dense.responses import TANH as TANH
 
 type Buffer = Any  # an array or a tensor, wherever the engine computes
 type Units = Any  # a layer's activities, one row for each pattern of a batch
@@ -17,7 +22,6 @@ type Link = Any  # weights and biases as they are seen in one direction
 
 NO_SAMPLE = -1
 DIFFERENCE, SQUARED_DIFFERENCE, ACTIVITY = range(3)  # the rows of the bias statistics
-LOGISTIC, TANH, RELU, LINEAR, SOFTMAX = range(5)  # the kinds of unit; softmax is for a `Criterion` alone
 LEAST_VARIANCE = 0.01
 ADAM_MEMORY, ADAM_EPSILON = 0.999, 1e-8
 
@@ -123,7 +127,7 @@ class Operations(Protocol):
         """Copy out to the rows of `table` from `start` on."""
 
     def propagate(self, source: Units, link: Link, target: Units, states: Units, batch: Batch, turn: int) -> None:
-        """Product, bias and response into `target`; and, unless `turn` is NO_SAMPLE, samples into `states`.
+        """Set `target` to its response to `source`. Unless `turn` is NO_SAMPLE, also sample `states` from that.
 
         A response is the mean state: logistic units are 0 or 1, tanh units -1 or 1, and linear ones normal.
         """
@@ -131,7 +135,7 @@ class Operations(Protocol):
     def sample_tempered(
         self, sums: Units, beta: float, bases: Buffer, target: Units, states: Units, batch: Batch, turn: int
     ) -> None:
-        """The second half of `propagate`, on `sums` that are tempered as on an `AnnealingPath`."""
+        """Respond and sample as `propagate` does, from `sums` that are first tempered as on an `AnnealingPath`."""
 
     def add_log_ratio(
         self, path: AnnealingPath, replica: Replica, beta: float, other: float, batch: Batch, log_weights: Buffer
@@ -148,7 +152,7 @@ class Operations(Protocol):
         """Update a slice of the weights, and all the biases, from the statistics of so many patterns."""
 
     def refresh(self, connection: Connection) -> None:
-        """Make the links follow the weights, after `move` or a change from outside."""
+        """Copy the weights into the links, after `move` or a change from outside."""
 
     def learn(
         self, connection: Connection, lower: Phases, upper: Phases, batch: Batch, optimiser: OptimiserSettings
@@ -156,7 +160,7 @@ class Operations(Protocol):
         """`correlate`, `move` and `refresh` for all the weights, in one pass over them."""
 
     def drift(self, connection: Connection, lower: Phases, upper: Phases, own: tuple[int, int], shifts: Buffer) -> None:
-        """What the last move of a slice of the weights adds to each unit's sum, with the other layer at its offsets."""
+        """Set `shifts` to what the last move of the `own` weights adds to the sums, with the units at their offsets."""
 
     def recentre(
         self, connection: Connection, lower: Phases, upper: Phases, shifts: Buffer, patterns: int, rate: float
@@ -178,7 +182,7 @@ class Operations(Protocol):
         """The errors of the output units' `sums` for the listed `rows`. Add their loss and their misses to `totals`."""
 
     def backpropagate(self, above: Units, link: Link, units: Units, errors: Units, batch: Batch, chance: float) -> None:
-        """The errors of the sums of `units`, which were dropped with that `chance`, from those of the layer above."""
+        """Find the `errors` of the sums of `units`, which were dropped with that `chance`, from those `above`."""
 
     def differentiate(self, connection: Connection, inputs: Units, errors: Units, batch: Batch) -> None:
         """Set the gradients and the bias statistics to the downhill gradient."""
@@ -199,20 +203,20 @@ class Engine(Protocol):
     """Owns the memory for batches of up to a given number of rows, and runs rules."""
 
     def units(self, size: int, kind: int = LOGISTIC, exact: bool = False, variances: Buffer = None) -> Units:
-        """With `exact` they are float32, whatever the precision of the products.
+        """Make a layer of units. With `exact` they are float32, whatever the precision of the products.
 
         Linear units may have `variances`, which they share with other holders of that buffer. Each also scales its
         unit's response.
         """
 
     def connect(self, parameters: Parameters, velocities: Parameters | None = None, signed: bool = False) -> Connection:
-        """A layer of an RBM. Without `velocities`, it can propagate but not learn.
+        """Make the connection of an RBM. Without `velocities`, it can propagate but not learn.
 
         Unless it is `signed`, all that it correlates lies within 0..1.
         """
 
     def feed_forward(self, parameters: Parameters, memory: Sequence[Parameters], lowest: bool) -> Connection:
-        """A layer of a perceptron. Its `memory` is the velocities and, for Adam, the squares."""
+        """Make a connection of a perceptron. Its `memory` is the velocities and, for Adam, the squares."""
 
     def parameters(self, connection: Connection, which: slice = slice(None)) -> list[Parameters]:
         """Copies of the parameters, their velocities and any squares; or of a slice of these three."""
@@ -221,18 +225,19 @@ class Engine(Protocol):
         """The largest magnitude among the parameters, or NaN."""
 
     def table(self, array: Floats) -> Buffer:
-        """Rows to gather from. They are only read."""
+        """Make a table of rows for `gather`. Nothing may write to it."""
 
     def buffer(self, array: Array) -> Buffer:
-        """`array` where the engine computes. It may or may not be a copy."""
+        """Put `array` where the engine computes. The result may or may not be a copy."""
 
-    def array(self, buffer: Buffer) -> Array: ...
+    def array(self, buffer: Buffer) -> Array:
+        """Bring a buffer to the host. The result may or may not be a copy."""
 
     def on_host(self, buffer: Buffer) -> AbstractContextManager[Array]:
-        """`buffer` as an array to read and change."""
+        """Give `buffer` as an array on the host, and keep any changes to that."""
 
     def prepare(self, rule: Callable[..., None], *arguments: Any) -> None:
-        """Get ready to run `rule` on arguments like these."""
+        """Compile `rule` for arguments like these, without running it."""
 
     def run(self, rule: Callable[..., None], *arguments: Any) -> None:
         """Call `rule(operations, *arguments)`."""

@@ -1,162 +1,125 @@
-"""Many steps for one launch. A graph replays kernels on fixed addresses, so all that changes is copied to those.
+"""Many steps for one launch, as a CUDA graph. It runs on fixed addresses, so whatever changes is copied to those."""
 
-No graph is trusted until it has given what the plain rule gives.
-"""
-
-import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from conbrio.dense.devices import Work
-from conbrio.dense.single_step import Parts, Step, rebuilt
-from conbrio.dense.tensors import Tensors
-
-type Capture = Callable[[Work], Work]
+from conbrio.dense.devices import Capture
+from conbrio.dense.single_step import Step
 
 LENGTH = 32  # the steps in a long graph. What is left over goes through a graph of one
 TOLERANCE = 0.05  # of what the steps change
 ROUNDING = {torch.bfloat16: 1e-3}  # of a tensor's length; for other types, a millionth
 TRIALS = 3  # rounding can tip a draw the other way, but not time after time
 
-log = logging.getLogger(__name__)
-_steps: dict[str, Step] = {}  # kept for the next fit, with what has been compiled
 _building = threading.Lock()  # neither tracing nor capturing is safe in two threads at once
 
 
-class MismatchError(Exception):
-    pass
+class Replay:
+    """The graphs of one step and of `length` steps, for all steps with one signature.
+
+    Making them leaves the run as it was, and raises a RuntimeError if they cannot be captured or are wrong.
+    `tables` holds, by `id`, the tensors that are large and that no step writes to.
+    """
+
+    def __init__(
+        self, step: Step, batch: Tensor, length: int, compiles: bool, capture: Capture, tables: Mapping[int, Tensor]
+    ) -> None:
+        self._length, self._tables = length, tables
+        self._indices = _indices(batch.expand(length, *batch.shape), 0)
+        self._floats, self._keys = (values.to(batch.device) for values in _numbers(step))
+        # These share the tensors' memory, but do not keep the tensors themselves alive.
+        self._tensors = [tensor.detach() for tensor in step.arguments["tensors"]]
+        state = [tensor for tensor in step.arguments["tensors"] if id(tensor) not in tables]
+        arguments = self._floats, self._keys, *self._tensors
+        with _building:
+            with _restoring(state):
+                function = step.compiled(self._indices[0], *arguments) if compiles else step
+                launch = partial(_launch, function, arguments)
+                self._graphs = {count: capture(partial(launch, self._indices[:count])) for count in {1, length}}
+            if not any(self._agrees(step, batch, first, state) for first in range(1, 1 + TRIALS)):
+                raise RuntimeError("the graph differs from the plain rule")
+
+    def take(self, step: Step, batches: Tensor, first: int) -> None:
+        """Take a step for each batch, counting on from `first`."""
+        _assign([self._floats, self._keys], _numbers(step))
+        captured, given = [], []
+        for own, tensor in zip(self._tensors, step.arguments["tensors"], strict=True):
+            if not tensor.numel() or tensor.is_set_to(own):
+                continue
+            if id(tensor) in self._tables:
+                self._move_table(tensor, own)
+            else:  # such as an epoch's totals, which are copied in and out
+                captured.append(own)
+                given.append(tensor)
+        with _restoring(captured):
+            _assign(captured, _copies(given))
+            self._replay(batches, first)
+            results = _copies(captured)
+        _assign(given, results)
+
+    def _move_table(self, table: Tensor, address: Tensor) -> None:
+        """Move a new table to the captured address, and free its own memory. An old one still in use moves out."""
+        for old in self._tables.values():
+            if old.is_set_to(address):
+                old.data = old.clone()
+        table.data = address.copy_(table)
+
+    def _replay(self, batches: Tensor, first: int) -> None:
+        indices = _indices(batches, first)
+        while len(indices):
+            count = self._length if len(indices) >= self._length else 1
+            self._indices[:count] = indices[:count]
+            self._graphs[count]()
+            indices = indices[count:]
+
+    def _agrees(self, step: Step, batch: Tensor, first: int, state: list[Tensor]) -> bool:
+        """Whether two replayed steps change the `state` as two plain ones do."""
+        batches = torch.stack([batch.roll(first, 0), batch.roll(first + 1, 0)])
+        with _restoring(state):
+            step.take_plainly(batches, first)
+            expected = _copies(state)
+        if not all(tensor.isfinite().all() for tensor in expected):
+            return True  # the learner reports divergence
+        with _restoring(state) as before:
+            self._replay(batches, first)
+            return all(map(_is_near, state, expected, before, strict=True))
 
 
-def cues(batches: Tensor, step: int) -> Tensor:
+def _launch(function: Callable[..., None], arguments: tuple[Tensor, ...], indices: Tensor) -> None:
+    for index in indices:
+        function(index, *arguments)
+
+
+def _indices(batches: Tensor, first: int) -> Tensor:
     """A row for each step, with its number and then its batch. Each starts on 16 bytes, as compiled code expects."""
-    numbers = torch.arange(step, step + len(batches), device=batches.device)
+    numbers = torch.arange(first, first + len(batches), device=batches.device)
     joined = torch.cat([numbers[:, None], batches.flatten(1)], 1)
     return pad(joined, (0, joined.shape[1] % 2))
 
 
-class Replay:
-    """The graphs for one rule, one shape of run and one size of batch."""
-
-    def __init__(self, parts: Parts, batch: Tensor, length: int) -> None:
-        self._tensors, self._length, self._rows = parts.tensors, length, batch.shape
-        self._cues = cues(batch.expand(length, *batch.shape), 0)
-        self._floats = torch.zeros(len(parts.floats), dtype=torch.float32, device=batch.device)
-        self._keys = torch.zeros(len(parts.keys), 2, dtype=torch.int32, device=batch.device)
-        self._numbers: object = None
-        self._written: list[int] = []
-        self._graphs: dict[int, Work] = {}
-        self._refill(parts)
-
-    def build(
-        self, name: str, rule: Any, operations: Tensors, run: Any, parts: Parts, capture: Capture, fuses: bool
-    ) -> bool:
-        """Capture the fastest steps that prove right, and return whether any did. The run is left as it was."""
-        batch = self._cues[0, 1 : 1 + self._rows.numel()].view(self._rows).clone()
-        arguments = self._arguments(self._cues[0])
-        for fused in (True, False)[not fuses :]:
-            try:
-                with _building:
-                    if name not in _steps:
-                        _steps[name] = Step(rule, operations, parts.frame, batch.shape, arguments)
-                    self._written = _steps[name].written
-                    step = _steps[name].fused(arguments) if fused else _steps[name]
-                    self._prove(partial(rule.py_func, operations), run, batch, step, capture)
-                return True
-            except Exception as error:  # a compiler or a driver can fail in any way
-                failure = "Compiling the step" if fused else "Replaying steps"
-                cause = f"{type(error).__name__}: {str(error).strip()}".splitlines()[0]
-                log.warning("%s failed on this device (%s). Training goes on without it, more slowly.", failure, cause)
-        return False
-
-    def take(self, parts: Parts, batches: Tensor, step: int) -> None:
-        self._refill(parts)
-        with self._standing_in(parts.tensors):
-            self._replay(cues(batches, step))
-
-    def _prove(
-        self, plain: Callable[..., None], run: Any, batch: Tensor, step: Callable[..., None], capture: Capture
-    ) -> None:
-        def launch(some: Tensor) -> None:
-            for cue in some:
-                step(*self._arguments(cue))
-
-        def trial(count: int, first: int) -> Tensor:
-            return torch.stack([batch.roll(first + turn, 0) for turn in range(count)])
-
-        def is_the_rule(first: int) -> bool:
-            batches = trial(min(2, self._length), first)  # the rule would take two short batches for one
-            copy = rebuilt(run, lambda leaf: leaf)
-            return self._agree(lambda: launch(cues(batches, first)), lambda: plain(copy, batches.flatten(0, 1), first))
-
-        if not any(map(is_the_rule, range(1, 1 + TRIALS))):
-            raise MismatchError("a step at a time differs from the plain rule")
-        with self._undone():
-            self._graphs = {count: capture(partial(launch, self._cues[:count])) for count in {1, self._length}}
-        fresh = cues(trial(self._length + 2, 1), LENGTH)
-        if not self._agree(lambda: self._replay(fresh), lambda: launch(fresh)):
-            raise MismatchError("the graph differs from the steps that it captured")
-
-    def _replay(self, some: Tensor) -> None:
-        while len(some):
-            count = self._length if len(some) >= self._length else 1
-            self._cues[:count] = some[:count]
-            self._graphs[count]()
-            some = some[count:]
-
-    def _arguments(self, cue: Tensor) -> list[Tensor]:
-        return [cue, self._floats, self._keys, *self._tensors]
-
-    def _refill(self, parts: Parts) -> None:
-        if self._numbers != (parts.floats, parts.keys):
-            self._numbers = parts.floats, parts.keys
-            self._floats.copy_(torch.tensor(parts.floats))
-            self._keys.copy_(torch.tensor(parts.keys, dtype=torch.int32).view(-1, 2))
-
-    @contextmanager
-    def _standing_in(self, tensors: list[Tensor]) -> Iterator[None]:
-        """Where a run brings another tensor, such as an epoch's totals, the captured one holds its values a while."""
-        moved = [number for number, own in enumerate(self._tensors) if own is not tensors[number] and own.numel()]
-        captured, given = [self._tensors[number] for number in moved], [tensors[number] for number in moved]
-        before = _copies(captured)
-        _assign(captured, _copies(given))
-        yield
-        after = _copies(captured)
-        _assign(captured, before)
-        _assign(given, after)
-
-    @contextmanager
-    def _undone(self) -> Iterator[list[Tensor]]:
-        written = [self._tensors[number] for number in self._written]
-        before = _copies(written)
-        try:
-            yield written
-        finally:
-            _assign(written, before)
-
-    def _agree(self, tried: Work, trusted: Work) -> bool:
-        with self._undone() as written:
-            trusted()
-            expected = _copies(written)
-        allowed = [
-            TOLERANCE * _distance(after, before) + ROUNDING.get(after.dtype, 1e-6) * _distance(after, 0 * after)
-            for after, before in zip(expected, written, strict=True)
-        ]
-        with self._undone():
-            tried()
-            gaps = list(map(_distance, written, expected, strict=False))
-        has_diverged = not all(tensor.isfinite().all() for tensor in expected)  # which the learner will report
-        return has_diverged or all(gap <= most for gap, most in zip(gaps, allowed, strict=True))
+def _numbers(step: Step) -> list[Tensor]:
+    floats, keys = step.arguments["floats"], step.arguments["keys"]
+    return [torch.tensor(floats, dtype=torch.float32), torch.tensor(keys, dtype=torch.int32)]
 
 
-def _distance(first: Tensor, second: Tensor) -> float:
-    return float((first.double() - second.double()).norm())
+def _is_near(actual: Tensor, expected: Tensor, before: Tensor) -> bool:
+    rounding, wide = ROUNDING.get(expected.dtype, 1e-6), expected.double()
+    return bool((wide - actual).norm() <= TOLERANCE * (wide - before).norm() + rounding * wide.norm())
+
+
+@contextmanager
+def _restoring(tensors: list[Tensor]) -> Iterator[list[Tensor]]:
+    before = _copies(tensors)
+    try:
+        yield before
+    finally:
+        _assign(tensors, before)
 
 
 def _copies(tensors: list[Tensor]) -> list[Tensor]:

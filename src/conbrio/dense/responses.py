@@ -1,13 +1,46 @@
-"""How each kind of unit responds to its sum and takes a state, on lanes and to float32's precision."""
+"""The kinds of unit: each one's response to its sum, its derivative, its sampled states and its cumulant.
+
+The tables serve the tensor engine. The functions do the same on lanes, to float32's precision, for the kernels.
+"""
 
 import math
+from collections.abc import Callable
 from statistics import NormalDist
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from conbrio.core.compilation import inline
 from conbrio.core.lanes import Lanes, root, view, where
-from conbrio.dense.operations import LOGISTIC, RELU, TANH
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+LOGISTIC, TANH, RELU, LINEAR, SOFTMAX = range(5)  # softmax is for a `Criterion` alone
+
+RESPONSES: dict[int, Callable[[Tensor], Tensor]] = {
+    LOGISTIC: lambda sums: sums.sigmoid(),
+    TANH: lambda sums: sums.tanh(),
+    RELU: lambda sums: sums.relu(),
+    LINEAR: lambda sums: sums,
+    SOFTMAX: lambda sums: sums.softmax(-1),
+}
+DERIVATIVES: dict[int, Callable[[Tensor], Any]] = {  # from the activities
+    LOGISTIC: lambda y: y * (1 - y),
+    TANH: lambda y: 1 - y * y,
+    RELU: lambda y: y > 0,
+    LINEAR: lambda _: 1,
+}
+DRAWS: dict[int, Callable[[Tensor, Any, Tensor], Tensor]] = {  # from the means, any sds, and uniform chances
+    LOGISTIC: lambda means, _, chances: (chances < means).float(),
+    TANH: lambda means, _, chances: 2 * (2 * chances - 1 < means).float() - 1,
+    LINEAR: lambda means, sds, chances: means + sds * 2**0.5 * (2 * chances - 1).erfinv(),
+}
+CUMULANTS: dict[int, Callable[[Tensor], Tensor]] = {  # up to a constant
+    LOGISTIC: lambda sums: _softplus(sums),
+    TANH: lambda sums: _softplus(2 * sums) - sums,
+    LINEAR: lambda sums: sums * sums / 2,
+}
 
 LOG2_E, LN_2 = math.log2(math.e), math.log(2)
 LIMIT = 40.0  # results stay above 2**-40, so their products are never denormal, which is slow on many CPUs
@@ -29,8 +62,22 @@ _QUANTILE = np.polynomial.Chebyshev.interpolate(np.vectorize(_stretch), 12, (2 -
 STRETCH = tuple(map(float, _QUANTILE.convert(kind=np.polynomial.Polynomial).coef[::-1]))
 
 
+def known_kind(kind: int) -> int:
+    """Return the kind of a layer's units, or raise. Kernels cannot, and would take an unknown kind as linear."""
+    if kind not in RESPONSES or kind == SOFTMAX:
+        raise ValueError(f"No layer can have units of the kind {kind!r}.")
+    return kind
+
+
+def _softplus(sums: Tensor) -> Tensor:
+    from torch.nn.functional import softplus  # tensors have no such method
+
+    return softplus(sums)
+
+
 @inline
 def respond(kind: int, sums: Lanes) -> Lanes:
+    """The activities of units with these sums. A softmax's sums are returned as they are, for `outputs` to finish."""
     if kind == LOGISTIC:
         return logistic(sums)
     if kind == TANH:
@@ -40,12 +87,12 @@ def respond(kind: int, sums: Lanes) -> Lanes:
 
 @inline
 def draw(kind: int, means: Lanes, sds: Lanes, chances: Lanes) -> Lanes:
-    """States with these means, from uniform `chances`. The `sds` are for linear units."""
+    """Sample states with these means, from uniform `chances`; NaN for a kind with none. Linear units have `sds`."""
     if kind == LOGISTIC:
         return where(chances < means, 1.0, 0.0)
     if kind == TANH:
         return where(2.0 * chances - 1.0 < means, 1.0, -1.0)
-    return means + sds * normal_quantile(chances)
+    return means + sds * normal_quantile(chances) if kind == LINEAR else means * math.nan
 
 
 @inline
@@ -55,7 +102,7 @@ def cumulant_change(kind: int, before: Lanes, after: Lanes) -> Lanes:
         return _softplus_change(before, after)
     if kind == TANH:
         return _softplus_change(2.0 * before, 2.0 * after) - (after - before)
-    return 0.5 * (after - before) * (after + before)
+    return (0.5 if kind == LINEAR else math.nan) * (after - before) * (after + before)
 
 
 @inline
@@ -71,6 +118,7 @@ def _one_and_tail(x: Lanes) -> Lanes:
 
 @inline
 def normal_quantile(chances: Lanes) -> Lanes:
+    """The inverse of the standard normal distribution function."""
     place = root(4.0 - log(4.0 * chances * (1.0 - chances))) - MIDDLE
     stretch = 0.0 * place
     for coefficient in STRETCH:
@@ -97,6 +145,7 @@ def logistic(x: Lanes) -> Lanes:
 
 @inline
 def exp2(power: Lanes) -> Lanes:
+    """2 to a power, which is held within LIMIT of 0."""
     power = where(power > LIMIT, LIMIT, power)
     power = where(power < -LIMIT, -LIMIT, power)
     rounded = power + ROUNDER
@@ -107,7 +156,7 @@ def exp2(power: Lanes) -> Lanes:
 
 @inline
 def log(x: Lanes) -> Lanes:
-    """Of positive numbers: the exponent, and the series of artanh for a mantissa near 1."""
+    """The natural logarithm of positive numbers, from the exponent and the series of artanh for the mantissa."""
     exponent = (view(x, np.int32) - ROOT_OF_HALF) >> 23
     mantissa = view(view(x, np.int32) - (exponent << 23), np.float32)
     z = (mantissa - 1.0) / (mantissa + 1.0)

@@ -1,19 +1,22 @@
-"""One step of any rule, as a function of tensors alone, which is what can be compiled and captured.
+"""One step of a learning rule as a function of tensors alone, so that it can be compiled and captured.
 
-A run is a tree of tuples and dataclasses. Its tensors, its floats and its keys (plain pairs of ints) become the
-function's arguments, so they may change freely. The rest is built in: ints, flags, and the floats that the rule
-branches on.
+A run is a tree of tuples and dataclasses. Its tensors, its random keys (pairs of ints) and the floats named in
+`SCHEDULED` become the function's arguments, so they may change between steps, and a rule must not branch on them.
+Every other leaf is a constant of the function.
 """
 
+import logging
 from collections.abc import Callable
-from dataclasses import dataclass, is_dataclass
+from dataclasses import is_dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from conbrio.dense.operations import OptimiserSettings
 from conbrio.dense.tensors import Tensors
 
+SCHEDULED = *OptimiserSettings._fields, "decay"
 FUSION: dict[str, Any] = {
     "deterministic": True,  # no order of summing is chosen by timing
     "emulate_precision_casts": True,  # what the plain rule rounds to bfloat16 is rounded
@@ -25,119 +28,95 @@ FUSION: dict[str, Any] = {
     "split_reductions": False,
 }
 
-
-def rebuilt(tree: Any, change: Callable[[Any], Any]) -> Any:
-    """A copy of the tree with each leaf changed. A tensor or a dataclass that it holds twice is still one thing."""
-    done: dict[int, Any] = {}
-
-    def visit(node: Any) -> Any:
-        if isinstance(node, tuple) and not _is_key(node):
-            return getattr(node, "_make", tuple)(map(visit, node))
-        if isinstance(node, float | tuple):  # whether two of these are one object is chance
-            return change(node)
-        if id(node) not in done:
-            kind: Any = type(node)
-            done[id(node)] = kind(*map(visit, vars(node).values())) if is_dataclass(node) else change(node)
-        return done[id(node)]
-
-    return visit(tree)
+log = logging.getLogger(__name__)
+_compiled: dict[str, Callable[..., None]] = {}  # by the step's signature, for later fits
 
 
-class Slot:
-    """Where an argument belongs in the tree."""
+def rebuilt(tree: Any, change: Callable[[Any, str], Any], field: str = "", done: dict[int, Any] | None = None) -> Any:
+    """A copy of the tree with `change(leaf, the name of its field)` for each leaf.
 
-    def __init__(self, kind: str, number: int, like: Tensor | None = None) -> None:
-        self.kind, self.number = kind, number
-        self._layout = None if like is None else (like.shape, like.stride(), like.dtype, like.device)
+    A tensor or a dataclass that occurs twice is copied once. Rules rely on that, and PyTorch's pytrees do not do it.
+    """
+    done = {} if done is None else done
+    if isinstance(tree, float) or _is_key(tree):  # whether two of these are one object is chance
+        return change(tree, field)
+    if isinstance(tree, tuple):
+        named = zip(getattr(tree, "_fields", [field] * len(tree)), tree, strict=True)
+        return getattr(tree, "_make", tuple)(rebuilt(node, change, name, done) for name, node in named)
+    if id(tree) not in done:
+        if is_dataclass(tree):
+            kind: Any = type(tree)
+            done[id(tree)] = kind(*(rebuilt(node, change, name, done) for name, node in vars(tree).items()))
+        else:
+            done[id(tree)] = change(tree, field)
+    return done[id(tree)]
+
+
+class Placeholder:
+    """Marks the leaf that an argument fills."""
+
+    def __init__(self, kind: str, number: int, layout: object) -> None:
+        self.kind, self.number, self._layout = kind, number, layout
 
     def __repr__(self) -> str:
         return f"{self.kind}[{self.number}] {self._layout}"
 
 
-@dataclass
-class Parts:
-    """A run, taken apart."""
-
-    frame: Any  # the tree, with a `Slot` for each argument
-    tensors: list[Tensor]
-    floats: list[float]
-    keys: list[tuple[int, int]]
-
-    @classmethod
-    def of(cls, rule: Any, run: Any, rows: Tensor) -> Parts:
-        watched = rebuilt(run, lambda leaf: _Watched(leaf) if isinstance(leaf, float) else leaf)
-        rule.py_func(_Idle(), watched, rows, 0)
-        parts = cls(None, [], [], [])
-        parts.frame = rebuilt(watched, parts._take)
-        return parts
-
-    def _take(self, leaf: Any) -> Any:
-        if isinstance(leaf, Tensor):
-            self.tensors.append(leaf)
-            return Slot("tensors", len(self.tensors) - 1, leaf)
-        if isinstance(leaf, _Watched):
-            if leaf.steers:
-                return float(leaf)
-            self.floats.append(float(leaf))
-            return Slot("floats", len(self.floats) - 1)
-        if _is_key(leaf):
-            self.keys.append(leaf)
-            return Slot("keys", len(self.keys) - 1)
-        return leaf
-
-
 class Step:
-    """Called with a cue, which is the step's number and then its rows; the floats; the keys; and the tensors."""
+    """A rule's step on one run and one shape of batch. Steps with the same `signature` differ only in `arguments`."""
 
-    def __init__(self, rule: Any, operations: Tensors, frame: Any, rows: torch.Size, arguments: list[Tensor]) -> None:
-        self._rule, self._operations, self._frame, self._rows = rule, operations, frame, rows
-        self._fused: Callable[..., None] | None = None
-        blanks = [torch.empty_like(argument, device="meta") for argument in arguments]
-        self(*blanks)  # raises if the rule reads anything back
-        self.written = [number for number, blank in enumerate(blanks[3:]) if blank._version]
+    def __init__(self, rule: Any, operations: Tensors, run: Any, batch_shape: torch.Size) -> None:
+        self._rule, self._operations, self._run, self._batch_shape = rule, operations, run, batch_shape
+        self.arguments: dict[str, list[Any]] = {"floats": [], "keys": [], "tensors": []}
+        self._template = rebuilt(run, self._take_out)
+        self.signature = repr((rule, operations, self._template, batch_shape))
 
-    def __call__(self, cue: Tensor, floats: Tensor, keys: Tensor, *tensors: Tensor) -> None:
-        arguments: dict[str, Any] = {"floats": floats, "keys": keys, "tensors": tensors}
-        run = rebuilt(self._frame, lambda leaf: arguments[leaf.kind][leaf.number] if isinstance(leaf, Slot) else leaf)
-        self._rule.py_func(self._operations, run, cue[1 : 1 + self._rows.numel()].view(self._rows), cue[0])
+    def __call__(self, index: Tensor, floats: Tensor, keys: Tensor, *tensors: Tensor) -> None:
+        """`index` holds the step's number and then the rows of its batch."""
+        given: dict[str, Any] = {"floats": floats, "keys": keys, "tensors": tensors}
+        run = rebuilt(self._template, lambda x, _: given[x.kind][x.number] if isinstance(x, Placeholder) else x)
+        batch = index[1 : 1 + self._batch_shape.numel()].view(self._batch_shape)
+        self._rule.py_func(self._operations, run, batch, index[0])
 
-    def traced(self, arguments: list[Tensor]) -> torch.fx.GraphModule:
+    def take_plainly(self, batches: Tensor, first: int) -> None:
+        """Call the rule itself on a copy of the run that shares its tensors."""
+        run = rebuilt(self._run, lambda leaf, _: leaf)
+        for number, batch in enumerate(batches, first):
+            self._rule.py_func(self._operations, run, batch, number)
+
+    def compiled(self, *example: Tensor) -> Callable[..., None]:
+        """The step fused by `torch.compile`, which runs it once. Where that fails, the step as it is."""
         from torch.fx.experimental.proxy_tensor import make_fx
 
-        graph: torch.fx.GraphModule = make_fx(lambda *flat: self(*flat), tracing_mode="fake")(*arguments)
-        return graph
+        try:
+            if self.signature not in _compiled:
+                # Tracing gives each step code of its own, so no number of layers meets the limit on recompiling.
+                traced = make_fx(lambda *flat: self(*flat), tracing_mode="fake")(*example).forward
+                _compiled[self.signature] = torch.compile(traced, fullgraph=True, dynamic=False, options=FUSION)
+            _compiled[self.signature](*example)
+        except RuntimeError as error:  # as where Triton or a C compiler is missing
+            warn_of_slower_steps("Compiling the step", error)
+            return self
+        return _compiled[self.signature]
 
-    def fused(self, arguments: list[Tensor]) -> Callable[..., None]:
-        """Tracing gives each step code of its own, so no number of layers meets the compiler's limit on variants."""
-        if self._fused is None:
-            self._fused = torch.compile(self.traced(arguments).forward, fullgraph=True, dynamic=False, options=FUSION)
-        return self._fused
+    def _take_out(self, leaf: Any, field: str) -> Any:
+        if isinstance(leaf, Tensor):
+            kind = "tensors"
+        elif isinstance(leaf, float) and field in SCHEDULED:
+            kind = "floats"
+        elif _is_key(leaf):
+            kind = "keys"
+        else:
+            return leaf
+        self.arguments[kind].append(leaf)
+        layout = (leaf.shape, leaf.stride(), leaf.dtype, leaf.device) if kind == "tensors" else None
+        return Placeholder(kind, len(self.arguments[kind]) - 1, layout)
+
+
+def warn_of_slower_steps(what: str, error: RuntimeError) -> None:
+    cause = str(error).strip().partition("\n")[0]
+    log.warning("%s failed on this device (%s). Training goes on without it, more slowly.", what, cause)
 
 
 def _is_key(node: Any) -> bool:
     return type(node) is tuple and len(node) == 2 and all(type(half) is int for half in node)
-
-
-class _Idle:
-    """Operations that do nothing, so that only the rule's own logic runs."""
-
-    def __getattr__(self, name: str) -> Callable[..., None]:
-        return lambda *arguments, **options: None
-
-
-def _noted(comparison: Any) -> Any:
-    def compare(self: _Watched, *other: Any) -> Any:
-        for number in self, *other:
-            if isinstance(number, _Watched):
-                number.steers = True
-        return comparison(self, *other)
-
-    return compare
-
-
-class _Watched(float):
-    """A float that knows whether it has been tested."""
-
-    steers = False
-    __bool__, __eq__, __ne__ = map(_noted, (float.__bool__, float.__eq__, float.__ne__))
-    __lt__, __le__, __gt__, __ge__ = map(_noted, (float.__lt__, float.__le__, float.__gt__, float.__ge__))

@@ -11,10 +11,10 @@ from conbrio.dense.tensors import places
 
 
 class HostTable:
-    """Indexed as a tensor is, but each look waits for the host."""
+    """A table in the host's memory. Indexing it as a tensor copies those rows to the device."""
 
     def __init__(self, array: Floats, device: torch.device) -> None:
-        self._array, self._device, self.ndim = array, device, array.ndim
+        self._array, self._device, self.ndim, self.shape = array, device, array.ndim, array.shape
         self._row_axes = 2 if array.ndim == 3 else 1
         self.row_bytes = 4 * math.prod(array.shape[self._row_axes :])
 
@@ -25,7 +25,7 @@ class HostTable:
         return torch.from_numpy(self._array[tuple(part.cpu().numpy() for part in index)]).to(self._device)
 
     def window(self, rows: int) -> Window:
-        listed, row = self._array.shape[: self._row_axes], self._array.shape[self._row_axes :]
+        listed, row = self.shape[: self._row_axes], self.shape[self._row_axes :]
         return Window(
             torch.zeros(rows, *row, dtype=torch.float32, device=self._device),
             torch.zeros(listed, dtype=torch.int32, device=self._device),

@@ -1,9 +1,10 @@
-"""The memory behind the tensor operations, and the way that their steps reach the device."""
+"""The engine for PyTorch devices: it holds the tensors, and launches a rule's steps or replays them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import torch
@@ -12,13 +13,14 @@ from torch import Tensor
 from conbrio.core.errors import ConbrioError
 from conbrio.core.memory import Array, Floats
 from conbrio.dense import devices
-from conbrio.dense.operations import LOGISTIC, Parameters
-from conbrio.dense.replay import LENGTH, Capture, Replay
-from conbrio.dense.single_step import Parts, rebuilt
+from conbrio.dense.operations import Parameters
+from conbrio.dense.replay import LENGTH, Replay
+from conbrio.dense.responses import LOGISTIC, known_kind
+from conbrio.dense.single_step import Step, rebuilt, warn_of_slower_steps
 from conbrio.dense.streaming import HostTable, Window
 from conbrio.dense.tensors import Connection, Tensors, Units, aligned
 
-# The steps that a job must have to win back the time of
+# The least steps in which a job wins back the time of capturing, and of compiling
 CAPTURING_STEPS = 500
 COMPILING_STEPS = 10_000
 
@@ -26,10 +28,10 @@ WINDOW_BYTES = 1 << 26  # of a table that streams
 
 
 class TensorEngine:
-    """For batches of up to `rows` patterns, in a job of about so many `steps`.
+    """An `Engine` for batches of up to `rows` patterns, in a job of about so many `steps`.
 
-    `room` is the bytes that a table may take on the device, by default half of what is free. `capture` stands in for
-    CUDA's graphs, on a device that has none.
+    `room` is the bytes that a table may take on the device, by default half of what is free. `capture` replaces
+    CUDA's graphs on a device that has none.
     """
 
     def __init__(
@@ -40,18 +42,17 @@ class TensorEngine:
         steps: int = 0,
         *,
         room: int | None = None,
-        capture: Capture | None = None,
+        capture: devices.Capture | None = None,
     ) -> None:
-        self._device, self._rows, self._room, self._fuses = device, rows, room, steps >= COMPILING_STEPS
+        self._device, self._rows, self._room, self._compiles = device, rows, room, steps >= COMPILING_STEPS
         self._operations = Tensors(getattr(torch, precision), precision == "bfloat16" and devices.has_bfloat16(device))
-        if capture is None and device.type == "cuda":
-            capture = partial(devices.capture, device)
-        self._capture = capture if steps >= CAPTURING_STEPS else None
+        self._capture = (capture or devices.capture_on(device)) if steps >= CAPTURING_STEPS else None
         self._replays: dict[str, Replay] = {}
-        self._windows: dict[HostTable, Window] = {}
+        self._windows: dict[object, Window] = {}
+        self._tables = WeakValueDictionary[int, Tensor]()
 
     def units(self, size: int, kind: int = LOGISTIC, exact: bool = False, variances: Tensor | None = None) -> Units:
-        return Units(self._nothing(size), kind, self._nothing() if variances is None else variances)
+        return Units(self._nothing(size), known_kind(kind), self._nothing() if variances is None else variances)
 
     def connect(self, parameters: Parameters, velocities: Parameters | None = None, signed: bool = False) -> Connection:
         return self.feed_forward(parameters, [velocities] if velocities else [], lowest=False)
@@ -90,7 +91,7 @@ class TensorEngine:
 
     def table(self, array: Floats) -> Tensor | HostTable:
         if 4 * array.size <= (devices.free_bytes(self._device) / 2 if self._room is None else self._room):
-            return self._floats(array)
+            return self._note_table(self._floats(array))
         return HostTable(np.asarray(array, np.float32), self._device)
 
     def buffer(self, array: Array) -> Tensor:
@@ -108,7 +109,7 @@ class TensorEngine:
         buffer.copy_(host)
 
     def prepare(self, rule: Any, *arguments: Any) -> None:
-        """Only the arguments of `run_steps` leave anything to do."""
+        """Compile and capture, if these are the arguments of `run_steps`."""
         match arguments:
             case run, Tensor() as order, int() if self._capture:
                 with self._computing():
@@ -121,7 +122,7 @@ class TensorEngine:
         devices.wait_for(self._device)
 
     def run_steps(self, rule: Any, run: Any, order: Tensor, step: int) -> None:
-        """It returns when the device has finished, so that the caller's clock tells the truth."""
+        """Return only when the device has finished, so that the caller can time the steps."""
         with self._computing():
             for shown, rows in self._pieces(run, order):
                 whole, rest = rows.tensor_split([len(rows) - len(rows) % self._rows])
@@ -131,41 +132,54 @@ class TensorEngine:
                         step += len(batches)
         devices.wait_for(self._device)
 
-    def _take(self, rule: Any, run: Any, batches: Tensor, step: int) -> None:
+    def _take(self, rule: Any, run: Any, batches: Tensor, first: int) -> None:
         if replay := self._replay_for(rule, run, batches[0]):
-            replay(batches, step)
+            replay(batches, first)
         else:
-            rule.py_func(self._operations, run, batches.flatten(0, 1), step)
+            rule.py_func(self._operations, run, batches.flatten(0, 1), first)
 
     def _replay_for(self, rule: Any, run: Any, batch: Tensor) -> Callable[[Tensor, int], None] | None:
         if not self._capture:
             return None
-        parts, is_whole = Parts.of(rule, run, batch), len(batch) == self._rows
-        name = repr((rule, self._operations, parts.frame, batch.shape))
-        if name not in self._replays:
-            replay = self._replays[name] = Replay(parts, batch, LENGTH if is_whole else 1)
-            fuses = self._fuses and is_whole  # an epoch's short batch comes too seldom
-            if not replay.build(name, rule, self._operations, run, parts, self._capture, fuses):
+        step, is_whole = Step(rule, self._operations, run, batch.shape), len(batch) == self._rows
+        if step.signature not in self._replays:
+            # An epoch's short batch comes too seldom for a long graph, or to be compiled.
+            length, compiles = (LENGTH, self._compiles) if is_whole else (1, False)
+            try:
+                self._replays[step.signature] = Replay(step, batch, length, compiles, self._capture, self._tables)
+            except RuntimeError as error:
+                warn_of_slower_steps("Replaying steps", error)
                 self._capture = None
                 return None
-        return partial(self._replays[name].take, parts)
+        return partial(self._replays[step.signature].take, step)
 
     def _pieces(self, run: Any, order: Tensor) -> Iterator[tuple[Any, Tensor]]:
-        """Parts of `order`, each with a run in which windows on those rows stand for the host's tables."""
+        """Split `order` into pieces, each with a run in which every `HostTable` is a `Window` on those rows."""
         tables: list[HostTable] = []
-        rebuilt(run, lambda leaf: tables.append(leaf) if isinstance(leaf, HostTable) else None)
+        rebuilt(run, lambda leaf, _: tables.append(leaf) if isinstance(leaf, HostTable) else None)
         if not tables or not len(order):
             yield run, order
             return
         nets, most = order[0].numel(), WINDOW_BYTES if self._room is None else self._room
         nets = max(nets, *(len(table) for table in tables if table.ndim == 3), 1)
         length = self._rows * max(1, most // (self._rows * nets * max(table.row_bytes for table in tables)))
-        self._windows = {table: self._windows.get(table) or table.window(length * nets) for table in tables}
-        shown = rebuilt(run, lambda leaf: self._windows[leaf] if isinstance(leaf, HostTable) else leaf)
+        windows = {table: self._window(number, table, length * nets) for number, table in enumerate(tables)}
+        shown = rebuilt(run, lambda leaf, _: windows[leaf] if isinstance(leaf, HostTable) else leaf)
         for rows, host_rows in zip(order.split(length), order.cpu().split(length), strict=True):
-            for table, window in self._windows.items():
+            for table, window in windows.items():
                 table.show(window, rows, host_rows)
             yield shown, rows
+
+    def _window(self, number: int, table: HostTable, rows: int) -> Window:
+        """A table that replaces another in a run takes over its window."""
+        if (key := (number, table.shape, rows)) not in self._windows:
+            self._windows[key] = table.window(rows)
+            self._note_table(self._windows[key].rows)
+        return self._windows[key]
+
+    def _note_table(self, table: Tensor) -> Tensor:
+        self._tables[id(table)] = table
+        return table
 
     @contextmanager
     def _computing(self) -> Iterator[None]:

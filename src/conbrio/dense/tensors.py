@@ -8,7 +8,6 @@ Several nets train at once where the parameters have a leading axis. Each may th
 columns); its own order, as (rows, nets); its own key, as (2, nets); and its own rate.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -26,10 +25,8 @@ from conbrio.dense.operations import (
     LINEAR,
     LOGISTIC,
     NO_SAMPLE,
-    RELU,
     SOFTMAX,
     SQUARED_DIFFERENCE,
-    TANH,
     AnnealingPath,
     Batch,
     Criterion,
@@ -38,32 +35,10 @@ from conbrio.dense.operations import (
     Phases,
     Replica,
 )
+from conbrio.dense.responses import CUMULANTS, DERIVATIVES, DRAWS, RESPONSES
 
 ALIGNMENT = 8  # values in 16 bytes of bfloat16. The fast products of a GPU need rows that are a multiple of this
 FEW_BATCHES = 32
-
-RESPONSES: dict[int, Callable[[Tensor], Tensor]] = {
-    LOGISTIC: torch.sigmoid,
-    TANH: torch.tanh,
-    RELU: torch.relu,
-    LINEAR: lambda sums: sums,
-    SOFTMAX: lambda sums: sums.softmax(-1),
-}
-DERIVATIVES: dict[int, Callable[[Tensor], Tensor]] = {  # from the activities
-    LOGISTIC: lambda y: y * (1 - y),
-    TANH: lambda y: 1 - y * y,
-    RELU: lambda y: y > 0,
-}
-DRAWS: dict[int, Callable[[Tensor, Any, Tensor], Tensor]] = {  # from the means, any sds, and uniform chances
-    LOGISTIC: lambda means, _, chances: (chances < means).float(),
-    TANH: lambda means, _, chances: 2 * (2 * chances - 1 < means).float() - 1,
-    LINEAR: lambda means, sds, chances: means + sds * 2**0.5 * (2 * chances - 1).erfinv(),
-}
-CUMULANTS: dict[int, Callable[[Tensor], Tensor]] = {  # up to a constant
-    LOGISTIC: softplus,
-    TANH: lambda sums: softplus(2 * sums) - sums,
-    LINEAR: lambda sums: sums * sums / 2,
-}
 
 
 @dataclass
@@ -80,7 +55,7 @@ class Link(NamedTuple):
 
 @dataclass
 class Connection:
-    """The matrices are aligned with zeros, which learning leaves as they are."""
+    """A `Connection` as tensors. The matrices are padded by `aligned`, and learning leaves the padding at 0."""
 
     lower_size: int
     weights: Tensor
@@ -102,16 +77,17 @@ class Connection:
         return Link(self.rounded if len(self.rounded) else self.weights, self.split(self.biases)[0])
 
     def split(self, both: Tensor) -> tuple[Tensor, Tensor]:
-        """The lower and the upper layer's parts."""
+        """Split values for both layers' units into the lower layer's and the upper's."""
         return both[..., : self.lower_size], both[..., self.lower_size :]
 
 
 def aligned(values: Tensor, axes: int = 1) -> Tensor:
+    """Pad the last `axes` with zeros, to multiples of ALIGNMENT."""
     return pad(values, [extra for axis in range(axes) for extra in (0, -values.shape[-1 - axis] % ALIGNMENT)])
 
 
 def stored(values: Tensor) -> Tensor:
-    """The same tensor, which a compiler must now work out here, and not wherever it is used."""
+    """Make the compiler compute and store a tensor here, and not again wherever it is used."""
     return values.as_strided(values.shape, values.stride())
 
 
@@ -262,7 +238,7 @@ class Tensors:
         totals += sums.sqrt().where(torch.arange(3, device=totals.device) == 1, sums)
 
     def _contrast(self, connection: Connection, lower: Phases, upper: Phases) -> None:
-        """One product takes both phases, so that they cancel inside its float32 sums. One kernel lays them out."""
+        """Set the gradients and bias statistics. One product takes both phases, so they cancel in its float32 sums."""
         (v0, v1), (h0, h1), cut = _centred(lower), _centred(upper), connection.weights.shape[-1]
         phases = torch.cat([torch.cat([self._operand(v), self._operand(h)], -1) for v, h in [(v0, h0), (v1, -h1)]], -2)
         visible, hidden = phases[..., :cut], phases[..., cut:]
