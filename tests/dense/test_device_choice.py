@@ -2,18 +2,17 @@
 
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import torch
-from ranks import check_on
 
 import conbrio as cb
 from conbrio.dense import devices, engines
 from conbrio.dense.engines import Hardware
 
 PAPER = 24_000, 125 * (784 * 500 + 500 * 500 + 500 * 2000)
-LARGE_BATCHES = 1000, 1 << 31
 
 
 def install_gpus(patch, count, identify=str):
@@ -68,16 +67,21 @@ def test_an_absent_gpu_is_named(net):
         net.fit(np.eye(4), [0, 1, 0, 1])
 
 
-def choosing(team):
-    def device(asked, gpus, job=LARGE_BATCHES, identify=str):
-        install_gpus(pytest.MonkeyPatch(), gpus, identify)
-        return Hardware(asked, None).for_job(*job, team).device
+@pytest.mark.parametrize(("free", "is_on_gpu"), [(10**9, True), (10**5, False)])
+def test_a_readout_takes_a_gpu_only_if_it_has_room(monkeypatch, digits, free, is_on_gpu):
+    install_gpus(monkeypatch, 1)
+    monkeypatch.setattr(engines, "GPU_JOB_WORK", 1)
+    monkeypatch.setattr(engines, "GPU_STEP_WORK", 1)
+    monkeypatch.setattr(devices, "find_device", lambda _: torch.device("cpu"))
+    monkeypatch.setattr(devices, "free_bytes", lambda _: free)
+    monkeypatch.setattr(torch, "tensor", upload := Mock(wraps=torch.tensor))
+    actual = cb.LinearReadout().fit(*digits)
+    assert upload.called == is_on_gpu
+    np.testing.assert_allclose(actual.coef_, cb.LinearReadout(device="cpu").fit(*digits).coef_, atol=1e-7)
 
-    assert device("cuda", 2) == device("auto", 2) == f"cuda:{team.rank}"
-    assert device("cuda", 1) == device("auto", 1, identify=lambda _: team.rank) == "cuda:0"  # as Slurm shows them
-    assert device("auto", 1) == device("auto", 2 * team.rank) == device("auto", 2, PAPER) == "cpu"
-    assert device(["cpu", "auto"][team.rank], 2) == "cpu"
 
-
-def test_each_rank_takes_its_own_gpu_or_none_does():
-    check_on(2, choosing)
+def test_a_named_gpu_with_no_room_for_a_readout_is_refused(monkeypatch, digits):
+    monkeypatch.setattr(devices, "find_device", torch.device)
+    monkeypatch.setattr(devices, "free_bytes", lambda _: 10**5)
+    with pytest.raises(cb.InputError, match=r"readout of 64 features would take .* on cuda:1, .* free.*'cpu'"):
+        cb.LinearReadout(device="cuda:1").fit(*digits)

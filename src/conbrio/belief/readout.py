@@ -107,8 +107,11 @@ class _Moments:
         features = iter(features)
         first = next(features)
         rows, width = len(codes), first.shape[1]
-        check_fits(8 * width * (4 * min(rows, width) + 4 * n_classes), f"A readout of {width:,} features")
-        self._arrays = arrays = hardware.for_job(1, rows * width * min(rows, width)).arrays()
+        matrix, what = width * min(rows, width), f"A readout of {width:,} features"
+        check_fits(8 * (4 * matrix + 4 * width * n_classes), what)
+        # A device holds the matrix with its decomposition and workspace, and a piece with its one-hot labels.
+        on_device = 8 * (6 * matrix + width * n_classes + len(first) * (3 * width + n_classes))
+        self._arrays = arrays = hardware.arrays(rows * matrix, on_device, what)
         origin = first.mean(axis=0, dtype=np.float64)  # near the mean, so that centring later cancels no digits
         self._keeps_rows = rows <= width  # which are then smaller than their products
         self._gathered = arrays.double(np.zeros((min(rows, width), width), np.float32))

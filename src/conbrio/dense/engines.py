@@ -35,14 +35,14 @@ log = logging.getLogger(__name__)
 
 
 class Arrays(NamedTuple):
-    """NumPy or PyTorch, for code that keeps to what they share."""
+    """NumPy, or PyTorch on a device, for code that uses only the functions that both have."""
 
     library: Any
     device: Any
     to_host: Callable[[Any], Array]
 
     def double(self, array: Array) -> Any:
-        """A copy on the device, in float64."""
+        """Copy an array to the device, as float64."""
         if self.library is np:
             return array.astype(np.float64)
         narrow = array.dtype == np.float32  # it is widened when it has arrived
@@ -95,15 +95,21 @@ class Hardware(NamedTuple):
 
         return cast(Engine, TensorEngine(device, precision, rows, self.steps))
 
-    def arrays(self) -> Arrays:
-        """For work in float64, which Apple's GPUs leave to the CPU."""
-        if not self.is_fused:
-            device = self._found()
-            if device.type != "mps":
-                import torch
+    def arrays(self, work: int, size: int, what: str) -> Arrays:
+        """Where to do `work` multiplications in float64, on arrays of `size` bytes in all. `what` names the job.
 
-                return Arrays(torch, device, lambda tensor: tensor.cpu().numpy())
-        return Arrays(np, "cpu", np.asarray)
+        "auto" is the CPU if the GPU has no room, and so is "mps", which has no float64.
+        """
+        chosen, on_cpu = self.for_job(1, work), Arrays(np, "cpu", np.asarray)
+        if chosen.is_fused or (device := chosen._found()).type == "mps":
+            return on_cpu
+        if size <= (free := _devices(chosen.device).free_bytes(device)):
+            return Arrays(import_module("torch"), device, lambda tensor: tensor.cpu().numpy())
+        lack = f"{what} would take {size / 1e9:,.2f} GB on {device}, which has {free / 1e9:,.2f} GB free"
+        if self.device != "auto":
+            raise InputError(f"{lack}. Free some, or use the device 'cpu'.")
+        log.warning("%s, so the CPU is used.", lack)
+        return on_cpu
 
     def _found(self) -> Any:
         return _devices(self.device).find_device(str(self.device))
@@ -113,7 +119,7 @@ class Hardware(NamedTuple):
 
 
 def _devices(asked: str) -> ModuleType:
-    """PyTorch takes seconds to import, so that waits until it is needed."""
+    """The module `devices`. It is imported only when needed, because PyTorch takes seconds to load."""
     if not find_spec("torch"):
         raise InputError(f"The device {asked!r} needs PyTorch: pip install torch. Or use the device 'cpu'.")
     return import_module("conbrio.dense.devices")
@@ -128,7 +134,7 @@ def _has_nvidia_driver() -> bool:
 
 
 def _own_gpu(rank_on_host: int) -> tuple[str, str | None]:
-    """This process's device and, if that is a GPU, what tells it from the others."""
+    """This process's device and, if that is a GPU, its UUID."""
     if not (_has_nvidia_driver() and find_spec("torch") and (count := _devices("auto").count_gpus())):
         return "cpu", None
     name = f"cuda:{rank_on_host % count}"
@@ -140,7 +146,7 @@ def _own_gpu(rank_on_host: int) -> tuple[str, str | None]:
 
 
 def describe() -> dict[str, object]:
-    """What "auto" comes to on this machine, for a large job."""
+    """The device, threads and precision that "auto" gives a large job on this machine."""
     devices = _devices("auto").describe_devices() if find_spec("torch") else "PyTorch is not installed"
     large = Hardware("auto", None).for_job(1, GPU_JOB_WORK)
     return {
