@@ -183,7 +183,9 @@ def takes[**P, Kind: Options](kind: Callable[P, Kind]) -> _Decorator[P, Kind]:
         def called(*arguments: Any, **options: Any) -> Any:
             refuse_unknown(function.__name__, options, signature.parameters)
             given = signature.bind(*arguments, **options).arguments
-            return function(*(given.pop(parameter.name) for parameter in leading), kind(**given)._checked())  # type: ignore[call-arg]
+            first = [given.pop(parameter.name) for parameter in leading]
+            checks = declared(kind)  # a default needs none
+            return function(*first, kind(**{name: checks[name].checked(value) for name, value in given.items()}))  # type: ignore[call-arg]
 
         vars(called)["__signature__"], called.__doc__ = signature, _documented(function.__doc__ or "", kind)
         return called
