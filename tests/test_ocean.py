@@ -72,5 +72,5 @@ def test_it_works_inside_a_composite_and_warns_of_unknown_keywords():
     ],
 )
 def test_what_dwave_refuses_is_refused(options):
-    with pytest.raises(ValueError, match=next(iter(options)).removeprefix("num_")):
+    with pytest.raises(ValueError, match=next(iter(options))):
         BoltzmannSampler().sample(BQM, **options)

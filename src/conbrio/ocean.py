@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from conbrio.boltzmann.annealing import anneal
+from conbrio.boltzmann.options import Keep
 from conbrio.boltzmann.problem import Problem, Vartype
 from conbrio.boltzmann.search import SWEEPS
 from conbrio.core import settings
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
+from conbrio.core.naming import spelt
 from conbrio.parallel.team import Team
 from conbrio.training.seeds import shared_seed
 
@@ -22,13 +24,16 @@ except ImportError as error:
     raise ImportError('conbrio.ocean needs dimod. In conbrio\'s folder, run pip install ".[ocean]".') from error
 
 SCHEDULES = "linear", "geometric", "custom"
-RULES = {"metropolis": "metropolis", "gibbs": "logistic"}
+CRITERIA = "metropolis", "gibbs"
 
 
 class BoltzmannSampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
-    """Takes the keywords of `SimulatedAnnealingSampler` and, like it, returns each read's last state.
+    """A dimod sampler that takes the keywords of `SimulatedAnnealingSampler` and returns each read's last state.
 
-    `time_limit`, `stop_at`, `tempering`, `keep="best"`, `threads` and `team` are those of `conbrio.anneal`.
+    Examples
+    --------
+    >>> cb.ocean.BoltzmannSampler().sample_ising({"a": 1}, {("a", "b"): -1}, num_reads=10, seed=0).first.energy.item()
+    -2.0
     """
 
     @property
@@ -57,11 +62,37 @@ class BoltzmannSampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
         time_limit: float | None = None,
         stop_at: float | None = None,
         tempering: bool = False,
-        keep: str = "last",
+        keep: Keep = "last",
         threads: int | None = None,
         team: Team | None = None,
         **others: Any,
     ) -> Any:
+        """Anneal a binary quadratic model, and return a `dimod.SampleSet`.
+
+        Parameters
+        ----------
+        bqm : The model.
+        beta_range : The first and last inverse temperatures. By default, conbrio's own.
+        num_reads : Independent runs. By default 1, or one for each initial state, or as `time_limit` allows.
+        num_sweeps : The trials of each variable in a read. By default, 1000.
+        num_sweeps_per_beta : How many of them are made at each temperature.
+        beta_schedule_type : "geometric", "linear" or "custom".
+        seed : Fixes every random draw.
+        interrupt_function : Called between sweeps; True stops all reads.
+        beta_schedule : The inverse temperatures of a "custom" schedule.
+        initial_states : Samples to start from.
+        initial_states_generator : Where they are fewer than the reads: "random", "tile", or "none" for an error.
+        randomize_order : Try variables that are picked at random.
+        proposal_acceptance_criteria : "Metropolis" or "Gibbs".
+        time_limit, stop_at, tempering, keep, threads, team : As in `conbrio.anneal`.
+        others : Ignored, with dimod's warning.
+
+        Examples
+        --------
+        >>> import dimod
+        >>> len(cb.ocean.BoltzmannSampler().sample(dimod.generators.ran_r(1, 5, seed=0), num_reads=3, seed=0))
+        3
+        """
         started = perf_counter_ns()
         self.remove_unknown_kwargs(**others)
         labels, states = list(bqm.variables), None
@@ -79,30 +110,31 @@ class BoltzmannSampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
 
         kind = settings.choice("beta_schedule_type", beta_schedule_type, SCHEDULES)
         betas = _betas(problem, kind, beta_range, beta_schedule, num_sweeps, num_sweeps_per_beta)
-        rule = settings.choice("proposal_acceptance_criteria", proposal_acceptance_criteria.lower(), list(RULES))
+        rule = settings.choice("proposal_acceptance_criteria", proposal_acceptance_criteria.lower(), CRITERIA)
         temperatures: Any = None
         if betas is not None:
             temperatures = np.divide(1, betas, out=np.full(len(betas), np.inf), where=betas > 0)
             if tempering:
                 num_sweeps, temperatures = len(betas), (temperatures.max(), temperatures.min())
         prepared = perf_counter_ns()
-        result = anneal(
-            problem,
-            num_reads,
-            num_sweeps,
-            temperatures=temperatures,
-            rule=RULES[rule],
-            order="random" if randomize_order else "sequential",
-            initial_states=states,
-            interrupt=interrupt_function,
-            time_limit=time_limit,
-            stop_at=stop_at,
-            tempering=tempering,
-            keep=keep,
-            random_state=seed,
-            threads=threads,
-            team=team,
-        )
+        with spelt(reads="num_reads", sweeps="num_sweeps", temperatures="beta_range"):
+            result = anneal(
+                problem,
+                num_reads,
+                num_sweeps,
+                temperatures=temperatures,
+                rule="logistic" if rule == "gibbs" else "metropolis",
+                order="random" if randomize_order else "sequential",
+                initial_states=states,
+                interrupt=interrupt_function,
+                time_limit=time_limit,
+                stop_at=stop_at,
+                tempering=tempering,
+                keep=keep,
+                random_state=seed,
+                threads=threads,
+                team=team,
+            )
         annealed = perf_counter_ns()
         info = {
             "beta_range": [1 / t if t else np.inf for t in result.temperatures] if beta_range is None else beta_range,

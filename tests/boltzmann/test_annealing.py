@@ -9,6 +9,7 @@ import conbrio as cb
 from conbrio.boltzmann import annealer
 from conbrio.boltzmann.chains import Dynamics, Model, NarrowChains, WideChains
 from conbrio.boltzmann.network import network_of
+from conbrio.boltzmann.options import METHODS
 
 KINDS = "unit", "integer", "large", "huge", "real"
 WAYS = (
@@ -194,6 +195,36 @@ def test_a_time_limit_is_filled_with_ever_longer_reads():
     assert (result.reads, result.sweeps, len(result.values)) == (20, 512, 20)
 
 
+class Counting:
+    """A method of one read, whose state after n sweeps is n in binary."""
+
+    reads, sweeps, stretch, error = 1, None, 1, 0.0
+
+    def __init__(self, setup, options):
+        self.problem, self.done = setup.problem, 0
+
+    def batch(self, sweeps, number):
+        return self
+
+    def advance(self, sweeps):
+        self.done += sweeps
+
+    def states(self, best):
+        return (self.done >> np.arange(self.problem.size)[None]) % 2 == 1
+
+    def energies(self, best):
+        return evaluate(self.problem, self.states(best).astype(int))
+
+    def quiet_sweeps(self):
+        return 0
+
+
+def test_the_search_drives_any_method(monkeypatch):
+    monkeypatch.setitem(METHODS, "annealing", f"{__name__}:Counting")
+    answer = cb.solve(cb.Problem.from_qubo(np.diag([-1, -2, -4])), stop_at=-5, keep="last")
+    assert (answer.ended_by, answer.sweeps, answer.solution.tolist()) == ("goal", 5, [1, 0, 1])
+
+
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("size", [0, 1, 3])
 def test_problems_with_nothing_to_solve(size, way):
@@ -212,7 +243,11 @@ def test_problems_with_nothing_to_solve(size, way):
         ({"clamped": {0: 0}}, "-1 or 1"),
         ({"initial_states": [1, 1]}, "each of the 3 variables"),
         ({"stop_at": np.nan}, "stop_at must be"),
-        ({"processors": 2}, "trials"),
+        ({"processors": 2}, 'processors is for exchange="trials"'),
+        ({"rule": "gibbs"}, "metropolis, logistic"),
+        ({"clamped": [1]}, "clamped must be a dict"),
+        ({"num_reads": 5}, "Use reads"),
+        ({"seed": 5}, "Use random_state"),
     ],
 )
 def test_bad_requests_are_named(options, message):

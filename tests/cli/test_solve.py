@@ -70,8 +70,11 @@ def test_an_infeasible_answer_is_no_solution():
         (["p.mc", "--plot", "s.pdf"], "PNG"),
         (["p.mc", "--maximize", "--minimize"], "only one"),
         (["p.mc", "--index", "2"], "holds one problem"),
-        (["p.col", "--maximize"], "can only minimise"),
-        (["q.qubo", "--as", "clique"], "cannot be read as clique"),
+        (["p.col", "--maximize"], "can only minimise the number of colours. Leave out --maximize."),
+        (["p.mc", "--time-limit", "-1"], "--time-limit must be"),
+        (["p.mc", "--processors", "2"], "--processors is for --exchange trials"),
+        (["p.mc", "--as", "clique", "--colors", "3"], "--colours is for a colouring, not for --as clique"),
+        (["q.qubo", "--as", "clique"], "cannot be read as clique. Give --as qubo."),
     ],
 )
 def test_bad_requests_are_refused_before_the_work(arguments, complaint):
@@ -81,8 +84,8 @@ def test_bad_requests_are_refused_before_the_work(arguments, complaint):
 
 
 def test_ctrl_c_keeps_the_best_so_far(monkeypatch):
-    look = Search._look
-    monkeypatch.setattr(Search, "_look", lambda *given: signal.raise_signal(signal.SIGINT) or look(*given))
+    look = Search._reason_to_stop
+    monkeypatch.setattr(Search, "_reason_to_stop", lambda *given: signal.raise_signal(signal.SIGINT) or look(*given))
     outcome = conbrio("solve", "p.mc", "--time-limit", "60", "-o", "cut.csv", "--json")
     facts = json.loads(outcome.out)
     assert (outcome.status, facts["ended_by"], facts["best_value"]) == (130, "interrupt", cut_in("cut.csv"))

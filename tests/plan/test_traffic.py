@@ -11,7 +11,7 @@ from ranks import check_on
 import conbrio as cb
 from conbrio import plan
 from conbrio.belief import contrastive_divergence
-from conbrio.boltzmann.annealer import Batch as Reads
+from conbrio.boltzmann.annealer import AnnealingBatch as Reads
 from conbrio.parallel.job import Job
 from conbrio.perceptron.batch import Batch
 from conbrio.perceptron.online import Online

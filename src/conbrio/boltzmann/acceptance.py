@@ -20,7 +20,6 @@ from conbrio.core.memory import Array
 from conbrio.core.random import salted, uniform
 
 LANES = 64
-RULES = "metropolis", "logistic"
 LAZINESS = 1 / 32
 NEVER = -30.0  # beyond any allowance, yet finite, so that at zero temperature every gain is still taken
 

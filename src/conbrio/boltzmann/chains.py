@@ -161,7 +161,7 @@ class NarrowChains(Chains):
         self._free = np.zeros(padded, np.int8)
         best[:, :size], self._reads.fields[:, :size], self._free[:size] = -on.astype(np.int8), graph.bias, dynamics.free
         arguments = self._connections, self._reads, self._trace.energy
-        self._crew(self.reads, 4).run(lambda worker: narrow.settle_in(worker, *arguments))
+        self._crew(self.reads, 4).run(lambda worker: narrow.initialise(worker, *arguments))
         self._trace.lowest[:] = self._trace.energy
 
     def states(self, best: bool = False) -> Array:

@@ -70,7 +70,7 @@ def sweep(
 
 
 @kernel
-def settle_in(worker: Worker, connections: Connections, reads: Reads, energy: Array) -> None:
+def initialise(worker: Worker, connections: Connections, reads: Reads, energy: Array) -> None:
     """From every unit off, with the biases for fields, go to the states in `best`."""
     for read in worker.share(len(reads.states)):
         for unit in range(reads.states.shape[1]):

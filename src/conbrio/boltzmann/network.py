@@ -1,6 +1,6 @@
 """Any problem as a Boltzmann machine: units that are 0 or 1, lists of neighbours, and an energy to minimise.
 
-The energy is minus the paper's consensus. This is its exact form, in float64.
+The energy is minus the consensus of Nang et al. This is its exact form, in float64.
 """
 
 from typing import NamedTuple

@@ -11,7 +11,7 @@ import numpy as np
 
 from conbrio.core import settings
 from conbrio.core.errors import InputError, as_input_errors
-from conbrio.core.memory import Array, check_fits, fingerprint
+from conbrio.core.memory import Array, check_fits
 
 type Vartype = Literal["binary", "spin"]
 type Sense = Literal["min", "max"]
@@ -26,6 +26,20 @@ class Problem:
     """value(x) = offset + sum(linear * x) + sum(couplings * x[first] * x[second]), with x in {0, 1} or in {-1, +1}.
 
     Each pair occurs once, with first < second. Build one with `from_qubo`, `from_ising` or `from_terms`.
+
+    Parameters
+    ----------
+    linear : The coefficient of each variable.
+    first, second, couplings : The two variables of each pair, and its coefficient.
+    offset : A constant.
+    vartype : "binary" for variables that are 0 or 1, or "spin" for -1 or +1.
+    sense : "min" or "max", whichever is sought.
+    labels : The variables' names, or None where they are numbered from 0.
+
+    Examples
+    --------
+    >>> cb.Problem.from_qubo({("a", "a"): -1, ("a", "b"): 4}).labels
+    ('a', 'b')
     """
 
     linear: Array = field(repr=False)
@@ -35,21 +49,41 @@ class Problem:
     offset: float
     vartype: Vartype
     sense: Sense
-    labels: tuple[Hashable, ...] | None = field(repr=False)  # None where the variables are numbered from 0
+    labels: tuple[Hashable, ...] | None = field(repr=False)
 
     @classmethod
     def from_qubo(cls, Q: Any, *, offset: float = 0.0, sense: Sense = "min") -> Self:
-        """x'Qx, with every entry of `Q` as given: a matrix, dense or sparse, or a dict from pairs of labels."""
+        """The problem x'Qx + offset, in variables that are 0 or 1.
+
+        Parameters
+        ----------
+        Q : A matrix, dense or sparse, or a dict from pairs of labels. Every entry counts as given.
+        offset, sense : As in `Problem`.
+
+        Examples
+        --------
+        >>> cb.Problem.from_qubo([[-1, 2], [2, 0]]).value([1, 1])
+        3.0
+        """
         labels = _labels(label for pair in _pairs(Q) for label in pair) if isinstance(Q, Mapping) else None
         size, rows, columns, values = _entries(Q, labels)
         return cls.from_terms(size, rows, columns, values, offset=offset, sense=sense, labels=labels)
 
     @classmethod
     def from_ising(cls, h: Any, J: Any, *, offset: float = 0.0, sense: Sense = "min") -> Self:
-        """h's + s'Js, with each pair once. `h` is a sequence, a dict or None.
+        """The problem h's + s'Js + offset, with each pair once, in variables that are -1 or +1.
 
-        A matrix `J` is triangular or symmetric, and means the same either way. In a dict, as in dimod, (u, v) and
-        (v, u) add up.
+        Parameters
+        ----------
+        h : The fields: a sequence, a dict or None.
+        J : A matrix, triangular or symmetric, which means the same either way. Or a dict from pairs of labels, where
+            (u, v) and (v, u) add up, as in dimod.
+        offset, sense : As in `Problem`.
+
+        Examples
+        --------
+        >>> cb.Problem.from_ising([1, 0], [[0, 2], [2, 0]]).value([-1, 1])
+        -3.0
         """
         labels = None
         if isinstance(J, Mapping):
@@ -80,7 +114,19 @@ class Problem:
         sense: Sense = "min",
         labels: Sequence[Hashable] | None = None,
     ) -> Self:
-        """The sum of values[k] * x[rows[k]] * x[columns[k]], and of the linear terms. Repeated pairs add up."""
+        """The sum of values[k] * x[rows[k]] * x[columns[k]], and of the linear terms. Repeated pairs add up.
+
+        Parameters
+        ----------
+        size : The number of variables.
+        rows, columns, values : The two variables of each term, numbered from 0, and its coefficient.
+        linear, offset, vartype, sense, labels : As in `Problem`.
+
+        Examples
+        --------
+        >>> cb.Problem.from_terms(3, [0, 1], [1, 2], [5, -2], linear=[1, 0, 0]).value([1, 1, 1])
+        4.0
+        """
         size = settings.whole("The number of variables", size, 0, MOST_VARIABLES)
         check_fits(100 * size, f"A problem of {size:,} variables")
         settings.choice("vartype", vartype, ("binary", "spin"))
@@ -119,13 +165,33 @@ class Problem:
         return 0 if self.vartype == "binary" else -1
 
     def value(self, state: Any) -> float:
-        """The objective at one state, an array or a dict, summed without rounding until the end."""
+        """The objective at one state, summed without rounding until the end.
+
+        Parameters
+        ----------
+        state : An array, or a dict from labels.
+
+        Examples
+        --------
+        >>> cb.Problem.from_ising({}, {("a", "b"): 2}).value({"a": 1, "b": -1})
+        -2.0
+        """
         (x,) = self.as_states([state])
         terms = self.linear * x, self.couplings * (x[self.first] * x[self.second]), [self.offset]
         return math.fsum(np.concatenate(terms))
 
     def as_states(self, states: Any) -> Array:
-        """Checked rows of int8, from one state or several, each an array or a dict."""
+        """States as checked rows of int8.
+
+        Parameters
+        ----------
+        states : One or several, each an array or a dict from labels.
+
+        Examples
+        --------
+        >>> cb.Problem.from_ising({}, {("a", "b"): 2}).as_states({"b": 1, "a": -1}).tolist()
+        [[-1, 1]]
+        """
         if isinstance(states, Mapping):
             states = [states]
         if isinstance(states, list | tuple) and states and isinstance(states[0], Mapping):
@@ -144,14 +210,31 @@ class Problem:
         return np.array(rows, np.int8)
 
     def named(self, row: Array) -> State:
-        """A state as a dict, if the variables have labels."""
+        """A state as a dict, if the variables have labels.
+
+        Parameters
+        ----------
+        row : An array, in the order of `labels`.
+
+        Examples
+        --------
+        >>> cb.Problem.from_ising({}, {("a", "b"): 2}).named(np.array([1, -1]))
+        {'a': 1, 'b': -1}
+        """
         return row if self.labels is None else dict(zip(self.labels, row.tolist(), strict=True))
 
-    def fingerprint(self) -> str:
-        terms = np.concatenate([self.linear, self.first, self.second, self.couplings, [self.offset]])
-        return f"{self.sense} over {self.size} {self.vartype} variables, {fingerprint(terms)}"
-
     def position(self, label: Hashable) -> int:
+        """A variable's column in rows of states.
+
+        Parameters
+        ----------
+        label : Its name, or its number if the variables have no names.
+
+        Examples
+        --------
+        >>> cb.Problem.from_ising({}, {("a", "b"): 2}).position("b")
+        1
+        """
         try:
             return range(self.size).index(label) if self.labels is None else self._positions[label]  # type: ignore[arg-type]
         except (KeyError, ValueError) as error:
@@ -160,14 +243,6 @@ class Problem:
     @cached_property
     def _positions(self) -> dict[Hashable, int]:
         return {label: position for position, label in enumerate(self.labels or ())}
-
-
-def check_problem(problem: object) -> None:
-    if not isinstance(problem, Problem):
-        raise InputError(
-            f"Give a Problem, not a {type(problem).__name__}: see Problem.from_qubo and from_ising. "
-            "For a clique, a colouring or a tour, use conbrio.solve."
-        )
 
 
 def _labels(found: Iterable[Hashable]) -> tuple[Hashable, ...]:

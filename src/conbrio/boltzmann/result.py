@@ -1,4 +1,4 @@
-"""What annealing found."""
+"""What a search found."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -20,11 +20,11 @@ class Result:
     values: Array = field(repr=False)
     reads: int  # all that were made; a very long run keeps only the best of them in `states`
     sweeps: int  # of the longest read
-    temperatures: tuple[float, float]  # from hot to cold
     ended_by: Ending
     seed: int
     seconds: float
     history: Array = field(repr=False)  # rows of seconds, the best value so far, and the reads' mean value then
+    temperatures: tuple[float, ...] = ()  # of `anneal`: hot and cold
 
     @property
     def best_state(self) -> State:

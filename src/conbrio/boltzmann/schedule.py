@@ -1,8 +1,8 @@
 """Temperatures that need no tuning.
 
-They come from the gaps at some local minima: what it costs there to flip each unit. The large gaps say where the
-system melts, and the small ones where it has frozen. Gaps are the same in the spin and the binary form and scale with
-the problem, and taking quantiles ignores a stray coefficient, tiny or huge.
+They come from the energy gaps at some local minima: what it costs there to flip each unit. The large gaps say where
+the system melts, and the small ones where it has frozen. Gaps are the same in the spin and the binary form and scale
+with the problem, and taking quantiles ignores a stray coefficient, tiny or huge.
 """
 
 from typing import NamedTuple
@@ -26,9 +26,9 @@ class Range(NamedTuple):
 
 def automatic_range(network: Network, on: Array, free: Array) -> Range:
     """`on` gives the clamped units' states."""
-    gaps, strays = _gaps(network, on, free)
-    hot = float(max(gaps[-1 - max(strays, len(gaps) // 10)], gaps[-1 - strays] / MINORITY)) / MELTING
-    return Range(hot, min(float(gaps[max(strays, len(gaps) // 50)]) / FREEZING, hot / LEAST_RANGE))
+    gaps, outliers = _gaps(network, on, free)
+    hot = float(max(gaps[-1 - max(outliers, len(gaps) // 10)], gaps[-1 - outliers] / MINORITY)) / MELTING
+    return Range(hot, min(float(gaps[max(outliers, len(gaps) // 50)]) / FREEZING, hot / LEAST_RANGE))
 
 
 def mixing_temperature(network: Network, on: Array, free: Array) -> float:
@@ -37,7 +37,7 @@ def mixing_temperature(network: Network, on: Array, free: Array) -> float:
 
 
 def cooling(span: Range, sweeps: int, start: int, stop: int) -> Array:
-    """Some sweeps' temperatures: geometric from hot to cold, as in the paper, and then a quench that ends at zero."""
+    """Some sweeps' temperatures: geometric from hot to cold, as in Nang et al., and then a quench to zero."""
     done = np.arange(start, stop) + 1
     logs = np.log([span.hot, span.cold, span.cold / QUENCH_DEPTH])
     return np.asarray(
@@ -50,12 +50,12 @@ def _gaps(network: Network, on: Array, free: Array) -> tuple[Array, int]:
 
     A unit whose bias outweighs its couplings poses no difficulty, so it has no say unless all are like that.
     """
-    telling = free & ~is_forced(network)
-    telling = telling if telling.any() else free
-    starts = min(16, -(-GAPS // max(1, int(telling.sum()))))
+    coupled = free & ~is_forced(network)
+    coupled = coupled if coupled.any() else free
+    starts = min(16, -(-GAPS // max(1, int(coupled.sum()))))
     states = np.where(free, _COINS[np.arange(starts * len(on)) % len(_COINS)].reshape(starts, len(on)), on)
     costs = descend(network, states, free)
-    gaps = np.sort(costs[telling & (costs > 1e3 * TIE * network.reach)])
+    gaps = np.sort(costs[coupled & (costs > 1e3 * TIE * network.reach)])
     if not len(gaps):
         return np.array([network.reach.max(initial=0) or 1.0]), 0
     return gaps, min(2 * starts, len(gaps) // 4)  # one coefficient touches two units

@@ -1,16 +1,17 @@
-"""Batches of reads, one after another, until something says stop."""
+"""Batches of any method's reads, one after another, until there is a reason to stop."""
 
 import logging
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+from pkgutil import resolve_name
 
 import numpy as np
 
-from conbrio.boltzmann.annealer import Annealer, Batch
-from conbrio.boltzmann.network import Network, descend, sign_of, values_of
+from conbrio.boltzmann.method import Batch, Method
+from conbrio.boltzmann.network import descend, sign_of, values_of
+from conbrio.boltzmann.options import METHODS, AnnealOptions, SolveOptions
 from conbrio.boltzmann.problem import Problem
-from conbrio.boltzmann.result import Ending
+from conbrio.boltzmann.result import Ending, Result
+from conbrio.boltzmann.setup import Setup
 from conbrio.boltzmann.start import as_values
 from conbrio.core.compilation import clock
 from conbrio.training.interruption import held_signals
@@ -23,104 +24,117 @@ KEPT_BYTES = 1 << 27  # of earlier batches' states
 log = logging.getLogger(__name__)
 
 
-class Stops(NamedTuple):
-    started: float  # by `clock`
-    time_limit: float
-    goal: float  # an energy
-    patience: int | None
-    interrupt: Callable[[], bool] | None
+def search(problem: Problem, options: SolveOptions) -> Result:
+    """By the method that the options name."""
+    setup = Setup.of(problem, options)
+    return Search(setup, options, resolve_name(METHODS[options.method])(setup, options)).run()
 
 
 class Search:
     """Every member of the team takes the same decisions, from what all have told each other."""
 
-    def __init__(self, problem: Problem, annealer: Annealer, reads: int, stops: Stops, best: bool) -> None:
-        self._problem, self._annealer, self._reads, self._stops, self._best = problem, annealer, reads, stops, best
-        self._sign, self._lowest, self._elapsed = sign_of(problem), math.inf, 0.0
-        self.states, self.values = np.zeros((0, problem.size), np.int8), np.zeros(0)
-        self.reads_made = self.longest = 0
-        self.history: list[tuple[float, float, float]] = []
-        self.ended_by: Ending = "sweeps"
+    def __init__(self, setup: Setup, options: AnnealOptions, method: Method) -> None:
+        self._setup, self._options, self._method, self._problem = setup, options, method, setup.problem
+        self._sign, self._best = sign_of(setup.problem), options.keep == "best"
+        self._limit = math.inf if options.time_limit is None else options.time_limit
+        self._goal = -math.inf if options.stop_at is None else self._sign * options.stop_at  # an energy
+        self._repeating = options.time_limit is not None and None in (options.reads, method.sweeps)
+        self._states, self._values = np.zeros((0, setup.problem.size), np.int8), np.zeros(0)
+        self._lowest, self._elapsed, self._batches, self._longest = math.inf, 0.0, 0, 0
+        self._history: list[tuple[float, float, float]] = []
 
-    def run(self, sweeps: int | None, repeating: bool, verbose: bool) -> None:
-        count = sweeps if sweeps is not None else FIRST_SWEEPS if repeating else SWEEPS
-        batch = Batch(self._annealer, self._reads, count, 0)
-        batch.chains.sweep(np.zeros(0))  # compiles, while Ctrl-C still ends everything at once
-        work = self._stops.time_limit if repeating else count
+    def run(self) -> Result:
         try:
-            with Progress(work, verbose and self._annealer.team.is_lead) as progress, held_signals() as signals:
-                while True:
-                    before = self._elapsed
-                    self._finish(batch, progress, signals, repeating)
-                    if not repeating or self.ended_by not in ("sweeps", "settled"):
-                        break
-                    if sweeps is None:
-                        count = self._next_length(batch.chains.sweeps_done, self._elapsed - before)
-                    batch = Batch(self._annealer, self._reads, count, self.reads_made // self._reads)
+            ended_by = self._run_batches()
         except KeyboardInterrupt:
-            self.ended_by = "interrupt"
+            if not self._batches:
+                raise
+            ended_by = "interrupt"
             log.warning("Interrupted. The result is the best so far.")
+        if self._best and self._longest:
+            self._polish()
+        return Result(
+            problem=self._problem,
+            best_value=float(self._sign * (self._sign * self._values).min()),
+            states=self._states,
+            values=self._values,
+            reads=self._batches * self._method.reads,
+            sweeps=self._longest,
+            ended_by=ended_by,
+            seed=self._setup.seed,
+            seconds=clock() - self._setup.started,
+            history=np.array(self._history).reshape(-1, 3),
+        )
 
-    def polish(self, network: Network) -> None:
-        """Descend from the best state in exact arithmetic, for any coefficient too small for the temperatures."""
-        winner = self._winner()
-        on = self.states[winner : winner + 1] == 1
-        descend(network, on, self._annealer.start.free)
-        self.states[winner] = as_values(on, self._problem)[0]
-        self.values[winner] = values_of(self._problem, self.states[winner : winner + 1])[0]
+    def _run_batches(self) -> Ending:
+        method, shown = self._method, self._options.verbose and self._setup.team.is_lead
+        sweeps = method.sweeps if method.sweeps is not None else FIRST_SWEEPS if self._repeating else SWEEPS
+        batch = method.batch(sweeps, 0)
+        with Progress(self._limit if self._repeating else sweeps, shown) as progress, held_signals() as signals:
+            while True:
+                before = self._elapsed
+                done, ending = self._finish(batch, sweeps, progress, signals)
+                self._keep(batch, done)
+                if not self._repeating or ending not in ("sweeps", "settled"):
+                    return ending
+                if method.sweeps is None:
+                    sweeps = self._next_length(done, self._elapsed - before)
+                batch = method.batch(sweeps, self._batches)
 
-    def _finish(self, batch: Batch, progress: Progress, signals: list[int], timed: bool) -> None:
-        stretch, ending = min(self._annealer.stretch(self._reads), self._stops.patience or MOST_SWEEPS), None
-        while not ending:
-            count, before = min(stretch, batch.left), self._elapsed
+    def _finish(self, batch: Batch, sweeps: int, progress: Progress, signals: list[int]) -> tuple[int, Ending]:
+        """Returns the sweeps that were made, and why no more."""
+        stretch, done = min(self._method.stretch, self._options.patience or MOST_SWEEPS), 0
+        while True:
+            count, before = min(stretch, sweeps - done), self._elapsed
             batch.advance(count)
-            ending = self._look(batch, signals)
-            seconds = self._elapsed - before
-            progress.advance(seconds if timed else count, seconds, f"best {self._sign * self._lowest + 0:.10g}")
-        self.ended_by = ending
-        self._keep(batch)
+            done, ending = done + count, self._reason_to_stop(batch, signals)
+            seconds, status = self._elapsed - before, f"best {self._sign * self._lowest + 0:.10g}"
+            progress.advance(seconds if self._repeating else count, seconds, status)
+            if ending or done == sweeps:
+                return done, ending or "sweeps"
 
-    def _look(self, batch: Batch, signals: list[int]) -> Ending | None:
-        chains, stops, team = batch.chains, self._stops, self._annealer.team
-        interrupted = bool(signals or (stops.interrupt and stops.interrupt()))
-        now = chains.energies()
-        mine = chains.energies(self._best).min(initial=math.inf), now.sum(), len(now), chains.quiet_sweeps, interrupted
+    def _reason_to_stop(self, batch: Batch, signals: list[int]) -> Ending | None:
+        options, now = self._options, batch.energies(False)
+        interrupted = bool(signals or (options.interrupt and options.interrupt()))
+        mine = batch.energies(self._best).min(initial=math.inf), now.sum(), len(now), batch.quiet_sweeps(), interrupted
         lowest, total, count, quiet, stopping, clocks = zip(
-            *team.collect((*mine, clock() - self._stops.started)), strict=True
+            *self._setup.team.collect((*mine, clock() - self._setup.started)), strict=True
         )
         self._lowest, self._elapsed = min(self._lowest, *lowest), max(clocks)
-        self.history.append((self._elapsed, self._sign * self._lowest, self._sign * sum(total) / sum(count)))
+        self._history.append((self._elapsed, self._sign * self._lowest, self._sign * sum(total) / sum(count)))
         if any(stopping):
             return "interrupt"
-        if min(lowest) <= stops.goal + self._annealer.model.error and self._meets_goal(batch):
+        if min(lowest) <= self._goal + self._method.error and self._meets_goal(batch):
             return "goal"
-        if self._elapsed >= stops.time_limit:
+        if self._elapsed >= self._limit:
             return "time limit"
-        if stops.patience and min(quiet) >= stops.patience:
-            return "settled"
-        return None if batch.left else "sweeps"
+        return "settled" if options.patience and min(quiet) >= options.patience else None
 
     def _meets_goal(self, batch: Batch) -> bool:
         values = self._sign * values_of(self._problem, as_values(batch.states(self._best), self._problem))
-        return bool(values.min() <= self._stops.goal + 4 * math.ulp(self._stops.goal))
+        return bool(values.min() <= self._goal + 4 * math.ulp(self._goal))
 
-    def _keep(self, batch: Batch) -> None:
+    def _keep(self, batch: Batch, sweeps: int) -> None:
         states = as_values(batch.states(self._best), self._problem)
         values = values_of(self._problem, states)
-        if len(self.values):
-            states, values = np.concatenate([self.states, states]), np.concatenate([self.values, values])
-            room = max(self._reads, min(1 << 14, KEPT_BYTES // max(1, self._problem.size)))
+        if self._batches:
+            states, values = np.concatenate([self._states, states]), np.concatenate([self._values, values])
+            room = max(self._method.reads, min(1 << 14, KEPT_BYTES // max(1, self._problem.size)))
             if len(values) > room:
                 kept = np.sort(np.argsort(self._sign * values, kind="stable")[:room])
                 states, values = states[kept], values[kept]
-        self.states, self.values = states, values
-        self.reads_made += batch.reads
-        self.longest = max(self.longest, batch.chains.sweeps_done)
+        self._states, self._values = states, values
+        self._batches, self._longest = self._batches + 1, max(self._longest, sweeps)
 
     def _next_length(self, sweeps: int, seconds: float) -> int:
         """Longer reads, while there is time after them for longer ones still; then ones that fill what is left."""
-        room = 0.95 * (self._stops.time_limit - self._elapsed) * sweeps / max(seconds, 1e-6)
+        room = 0.95 * (self._limit - self._elapsed) * sweeps / max(seconds, 1e-6)
         return int(min(MOST_SWEEPS, max(FIRST_SWEEPS, GROWTH * sweeps if room > GROWTH * sweeps * 2.5 else room)))
 
-    def _winner(self) -> int:
-        return int((self._sign * self.values).argmin())
+    def _polish(self) -> None:
+        """Descend from the best state in exact arithmetic, for any coefficient too small for the method to see."""
+        winner = int((self._sign * self._values).argmin())
+        on = self._states[winner : winner + 1] == 1
+        descend(self._setup.network, on, self._setup.start.free)
+        self._states[winner] = as_values(on, self._problem)[0]
+        self._values[winner] = values_of(self._problem, self._states[winner : winner + 1])[0]

@@ -2,7 +2,7 @@
 
 In each round every processor decides on some of its own units from the same old state, and then all exchange.
 
-- "trials" is the paper's form: one unit a processor, picked at random. Coupled units may flip together: inexact.
+- "trials" is their form: one unit a processor, picked at random. Coupled units may flip together: inexact.
 - "colours" takes all the units of one graph colour. None of them are coupled, so it is an exact sweep.
 
 Each member of the team holds the connections of its own units only.
@@ -23,8 +23,6 @@ from conbrio.core.compilation import inline, kernel
 from conbrio.core.lanes import arange, load, store
 from conbrio.core.memory import Array, zeros
 from conbrio.parallel.team import Team
-
-EXCHANGES = "colours", "trials"
 
 
 @dataclass(frozen=True)

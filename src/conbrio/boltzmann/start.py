@@ -16,10 +16,8 @@ class Start(NamedTuple):
     given: Array | None  # rows of bool, taken in turn
 
     @classmethod
-    def of(cls, problem: Problem, clamped: Mapping[Hashable, int] | None, initial_states: object = None) -> Start:
+    def of(cls, problem: Problem, clamped: Mapping[Hashable, object] | None, initial_states: object) -> Start:
         free, on = np.ones(problem.size, bool), np.zeros(problem.size, bool)
-        if not isinstance(clamped, Mapping | None):
-            raise InputError("clamped must be a dict from variables to their values.")
         for label, value in (clamped or {}).items():
             if value not in (problem.off, 1):
                 raise InputError(f"{label!r} is clamped to {value!r}, but the variables are {problem.off} or 1.")

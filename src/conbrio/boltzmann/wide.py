@@ -82,7 +82,7 @@ def sweep(
 
 @inline
 def close_sweep(blocks: Blocks, trace: EnergyTrace, block: int, sweeps_done: int) -> None:
-    """Book the block's `changes`, and keep the states that set a record."""
+    """Record the block's `changes`, and keep the states that set a record."""
     records = 0
     for lane in range(LANES):
         blocks.records[block, lane] = record_sweep(

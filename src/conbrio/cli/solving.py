@@ -7,12 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
+from conbrio.boltzmann.options import SolveOptions
 from conbrio.cli import options
+from conbrio.cli.flags import Flags, Given
 from conbrio.cli.ranks import assemble
 from conbrio.cli.terminal import answer, check_output
 from conbrio.core.errors import ConbrioError, InputError
 from conbrio.core.files import whole_file
+from conbrio.core.naming import as_flag, spelt
 from conbrio.core.phrases import counted, listed
+from conbrio.formats.problems.options import ProblemFileOptions
 
 if TYPE_CHECKING:
     from conbrio.boltzmann.tasks.answer import Answer
@@ -30,35 +34,16 @@ log = logging.getLogger(__name__)
 
 
 def solve(
-    problem: Annotated[Path, Argument(metavar="PROBLEM", help="A QUBO, Ising, graph or TSPLIB file; may be packed.")],
-    format: Annotated[
-        str | None, Option(metavar="NAME", help="maxcut, orlib, biqmac, qubo, coo, mtx, tsplib or dimacs.")
-    ] = None,
-    index: Annotated[int | None, Option(metavar="K", help="Which problem of an OR-Library file, from 1.")] = None,
-    task: Annotated[
-        str | None, Option("--as", metavar="TASK", help="maxcut, clique, independent-set, colouring, qubo or ising.")
-    ] = None,
-    colours: Annotated[
-        int | None, Option("--colours", "--colors", metavar="K", help="The most colours. By default, as few as it can.")
-    ] = None,
-    reads: Annotated[int | None, Option(metavar="N", help="Independent runs. By default, they fill the cores.")] = None,
-    sweeps: Annotated[int | None, Option(metavar="N", help="Trials for each variable in a read.")] = None,
-    time_limit: Annotated[float | None, Option(metavar="S", help="Search for so many seconds.")] = None,
-    stop_at: Annotated[float | None, Option(metavar="VALUE", help="Stop at a value at least this good.")] = None,
-    patience: Annotated[int | None, Option(metavar="N", help="End when no read changes for N sweeps.")] = None,
-    tempering: Annotated[bool, Option("--tempering", help="Use parallel tempering, for hard problems.")] = False,
-    rule: Annotated[str, Option(metavar="NAME", help="metropolis or logistic.")] = "metropolis",
-    exchange: Annotated[
-        str | None, Option(metavar="NAME", help="Divide the variables among the ranks, by colours or trials.")
-    ] = None,
+    problem: Annotated[Path, Argument(metavar="PROBLEM", help="A QUBO, Ising, graph or TSPLIB file.")],
+    file: Annotated[Given, Flags(ProblemFileOptions)],
+    search: Annotated[Given, Flags(SolveOptions)],
+    colors: Annotated[int | None, Option(hidden=True)] = None,
     maximize: Annotated[bool, Option("--maximize", "--maximise", help="Maximise, whatever the format.")] = False,
     minimize: Annotated[bool, Option("--minimize", "--minimise", help="Minimise, whatever the format.")] = False,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="The solution: .csv or .json.")
     ] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="A .png of the value against time.")] = None,
-    seed: options.Seed = None,
-    threads: options.Threads = None,
     ranks: options.Ranks = None,
     mpi: options.Mpi = False,
     json: options.Json = False,
@@ -72,37 +57,18 @@ def solve(
     from conbrio.boltzmann.tasks import solving
     from conbrio.formats.problems.reading import interpret
 
-    reading = interpret(
-        problem,
-        format,
-        index=index,
-        task=task,
-        colours=colours,
-        sense="max" if maximize else "min" if minimize else None,
-    )
+    file = {"colours": colors, "sense": "max" if maximize else "min" if minimize else None} | file
+    with spelt(lambda name, value: f"--{value}imize" if name == "sense" else as_flag(name, value), task="as"):
+        reading = interpret(problem, **file)
     log.info("%s", reading.description)
     for note in reading.notes:
         log.warning("%s", note)
-    found = solving.solve(
-        reading.problem,
-        reads=reads,
-        sweeps=sweeps,
-        time_limit=time_limit,
-        stop_at=stop_at,
-        patience=patience,
-        tempering=tempering,
-        rule=rule,
-        exchange=exchange,
-        random_state=seed,
-        threads=threads,
-        team=team,
-        verbose=not quiet,
-    )
+    found = solving.solve(reading.problem, team=team, **search)
     team.on_lead(lambda: _deliver(reading, found, team.size, output, plot, json))
     if found.ended_by == "interrupt":
         raise typer.Exit(130)
     if not found.feasible:
-        remedy = "Give it a longer --time-limit" + (", or more --colours." if colours else ".")
+        remedy = "Give it a longer --time-limit" + (", or more --colours." if file["colours"] else ".")
         raise ConbrioError(f"No read ended in a valid {reading.task.replace('-', ' ')}. {remedy}")
 
 

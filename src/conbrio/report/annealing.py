@@ -1,4 +1,4 @@
-"""The course of an anneal."""
+"""A plot of a search's values against time."""
 
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,16 @@ if TYPE_CHECKING:
 
 
 def plot_annealing(result: Result | Answer) -> Figure:
-    """The best value so far, and the mean value of the reads, against time."""
+    """Plot the best value so far, and the mean value of the reads, against time.
+
+    Parameters
+    ----------
+    result : What `anneal` or `solve` returned.
+
+    Examples
+    --------
+    >>> cb.report.plot_annealing(cb.anneal(cb.Problem.from_qubo([[-1]]), random_state=0)).savefig("run.png")
+    """
     seconds, best, mean = result.history.T
     marker = "o" if len(seconds) < 20 else ""
     figure, axes = plt.subplots(figsize=(9, 3.5), layout="constrained")

@@ -9,12 +9,14 @@ import numpy as np
 import conbrio
 from conbrio.basic.context import Context
 from conbrio.basic.library.results import save_figure
-from conbrio.basic.table import builtin, settings_of
+from conbrio.basic.table import builtin, options_of
 from conbrio.basic.values import path_of
+from conbrio.boltzmann.options import SolveOptions
 from conbrio.core import settings
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
 from conbrio.core.phrases import counted
+from conbrio.formats.problems.options import ProblemFileOptions
 
 if TYPE_CHECKING:
     from conbrio.boltzmann.problem import Vartype
@@ -82,16 +84,12 @@ def _posed(problem: Any, task: str) -> Problem:
     return Reading(problem, "", task, getattr(problem, "sense", GOALS[task].sense), 1, "", ())
 
 
-@builtin(options=lambda: settings_of(conbrio.read_problem))
+@builtin(options=lambda: options_of(ProblemFileOptions))
 def read_problem(context: Context, path: str, **options: Any) -> Problem:
     """Read a QUBO, Ising, graph or TSPLIB file, as `conbrio solve` does."""
     from conbrio.formats.problems.reading import interpret
 
-    reading = context.on_each(
-        lambda: interpret(
-            path_of(path), **{name: each.default for name, each in settings_of(conbrio.read_problem).items()} | options
-        )
-    )
+    reading = context.on_each(lambda: interpret(path_of(path), **options))
     log.info("%s", reading.description)
     for note in reading.notes:
         log.warning("%s", note)
@@ -155,7 +153,7 @@ def add_term(objective: Objective, i: int, j: int, value: float) -> None:
     objective.add("A variable", i, j, value)
 
 
-@builtin(options=lambda: settings_of(conbrio.anneal, ("interrupt", "clamped", "initial_states", "processors")))
+@builtin(options=lambda: options_of(SolveOptions, ("interrupt", "clamped", "initial_states")))
 def anneal(context: Context, problem: Problem | Objective, **options: Any) -> Result:
     """Search for the best solution, as `conbrio solve` does. With no time_limit there are 128 reads by default."""
     from conbrio.formats.problems.solutions import as_in_file

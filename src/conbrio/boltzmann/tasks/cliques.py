@@ -1,12 +1,14 @@
 """The largest independent set, and the largest clique, which is an independent set of the complement."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
-from conbrio.boltzmann.annealing import anneal
+from conbrio.boltzmann.options import SolveOptions
 from conbrio.boltzmann.problem import Problem, Sense
+from conbrio.boltzmann.search import search
 from conbrio.boltzmann.tasks.answer import Answer
 from conbrio.boltzmann.tasks.graph import Graph, checked
 from conbrio.core.memory import Array, check_fits
@@ -38,16 +40,27 @@ class VertexSet(ABC):
     @abstractmethod
     def allows(self, vertices: Array) -> bool: ...
 
-    def solve(self, temperatures: Any = None, **options: Any) -> Answer:
-        problem = packing(self.graph.size, self.conflicts())
-        result = anneal(problem, temperatures=TEMPERATURES if temperatures is None else temperatures, **options)
+    def solve(self, options: SolveOptions) -> Answer:
+        if options.temperatures is None:
+            options = replace(options, temperatures=TEMPERATURES)
+        result = search(packing(self.graph.size, self.conflicts()), options)
         sets = (np.flatnonzero(result.states[read]) for read in np.argsort(-result.values, kind="stable"))
         best = next(filter(self.allows, sets), None)
         return Answer.of(result, None if best is None else len(best), best)
 
 
 class IndependentSet(VertexSet):
-    """As many vertices as can be found with no edge between any two."""
+    """A task for `solve`: the most vertices with no edge between any two.
+
+    Parameters
+    ----------
+    graph : A `Graph`.
+
+    Examples
+    --------
+    >>> cb.solve(cb.IndependentSet(cb.Graph(3, [(0, 1), (1, 2)])), random_state=0).solution.tolist()
+    [0, 2]
+    """
 
     def conflicts(self) -> Array:
         return self.graph.pairs()
@@ -57,7 +70,17 @@ class IndependentSet(VertexSet):
 
 
 class Clique(VertexSet):
-    """As many vertices as can be found with an edge between every two."""
+    """A task for `solve`: the most vertices with an edge between every two.
+
+    Parameters
+    ----------
+    graph : A `Graph`.
+
+    Examples
+    --------
+    >>> cb.solve(cb.Clique(cb.Graph(3, [(0, 1), (1, 2)])), random_state=0).best_value
+    2
+    """
 
     def conflicts(self) -> Array:
         size, pairs = self.graph.size, self.graph.pairs()

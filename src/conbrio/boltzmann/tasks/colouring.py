@@ -1,9 +1,10 @@
 """Graph colouring. With a unit for each vertex and colour, a colouring is a packing of one unit a vertex."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
+from conbrio.boltzmann.options import SolveOptions
 from conbrio.boltzmann.problem import Problem, Sense
 from conbrio.boltzmann.tasks.answer import Answer
 from conbrio.boltzmann.tasks.cliques import BYTES_A_CONFLICT, packing
@@ -16,10 +17,18 @@ TEMPERATURES = 0.18, 0.11
 
 
 class Colouring:
-    """A colour from 0 for each vertex, such that neighbours differ. The value is the number of colours used.
+    """A task for `solve`: a colour from 0 for each vertex, such that neighbours differ. Its value is the colours used.
 
-    Any colouring with at most `colours` will do. Without `colours`, the search starts from a greedy colouring and
-    anneals for one colour fewer until it fails.
+    Parameters
+    ----------
+    graph : A `Graph`.
+    colours : Any colouring with at most so many will do. By default, the search starts from a greedy colouring and
+        tries one colour fewer until it fails.
+
+    Examples
+    --------
+    >>> cb.solve(cb.Colouring(cb.Graph(3, [(0, 1), (1, 2)])), random_state=0).solution.tolist()
+    [1, 0, 1]
     """
 
     sense: ClassVar[Sense] = "min"
@@ -43,8 +52,8 @@ class Colouring:
         within, between = units[:, np.transpose(np.triu_indices(colours, 1))], units.T[:, self._pairs]
         return packing(units.size, np.concatenate([within.reshape(-1, 2), between.reshape(-1, 2)]))
 
-    def solve(self, **options: Any) -> Answer:
-        rounds = Rounds(**options)
+    def solve(self, options: SolveOptions) -> Answer:
+        rounds = Rounds(options)
         with rounds.running():
             if self.colours is None:
                 self._descend(rounds)
@@ -66,7 +75,7 @@ class Colouring:
 
     def _attempt(self, rounds: Rounds, colours: int) -> Array | None:
         size = self.graph.size
-        result = rounds.anneal(self.problem(colours), stop_at=size, temperatures=TEMPERATURES)
+        result = rounds.search(self.problem(colours), stop_at=size, temperatures=TEMPERATURES)
         on = result.states.reshape(len(result.states), size, colours)
         complete = on[(on.sum(axis=2) > 0).all(axis=1)].argmax(axis=2)
         renumbered = (np.unique(row, return_inverse=True)[1] for row in complete if self.allows(row))

@@ -10,9 +10,18 @@ from conbrio.core.memory import Array, check_fits
 
 
 class Graph:
-    """`edges` are pairs of vertices numbered from 0, in either direction and perhaps repeated. Loops are dropped.
+    """An undirected graph.
 
-    Only a cut looks at the `weights`, which add up where an edge is repeated.
+    Parameters
+    ----------
+    size : The number of vertices.
+    edges : Pairs of vertices numbered from 0, in either direction and perhaps repeated. Loops are dropped.
+    weights : One for each edge, by default 1. Only a cut uses them, and adds up those of a repeated edge.
+
+    Examples
+    --------
+    >>> cb.Graph(3, [(0, 1), (1, 2)])
+    Graph(3 vertices, 2 edges)
     """
 
     def __init__(self, size: int, edges: Any, weights: Any = None) -> None:
@@ -33,7 +42,19 @@ class Graph:
 
     @classmethod
     def from_networkx(cls, graph: Any, weight: str = "weight") -> Self:
-        """Vertex i is `list(graph)[i]`."""
+        """A NetworkX graph, whose vertex i is `list(graph)[i]`.
+
+        Parameters
+        ----------
+        graph : Any kind of NetworkX graph.
+        weight : The attribute that holds an edge's weight, which is 1 where it is missing.
+
+        Examples
+        --------
+        >>> import networkx
+        >>> cb.Graph.from_networkx(networkx.petersen_graph())
+        Graph(10 vertices, 15 edges)
+        """
         place = {node: number for number, node in enumerate(graph)}
         edges = list(graph.edges(data=weight, default=1))
         return cls(len(place), [(place[u], place[v]) for u, v, _ in edges], [amount for _, _, amount in edges])

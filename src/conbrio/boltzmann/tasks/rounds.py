@@ -1,17 +1,20 @@
-"""Several anneals under one clock, seed and goal, for the tasks that pose a new problem after each."""
+"""Several searches under one clock, seed and goal, for the tasks that pose a new problem after each."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from conbrio.boltzmann.annealing import anneal, full_batch
+from conbrio.boltzmann.options import SolveOptions
 from conbrio.boltzmann.problem import Problem
 from conbrio.boltzmann.result import Ending, Result
+from conbrio.boltzmann.search import search
+from conbrio.boltzmann.setup import full_batch
 from conbrio.boltzmann.tasks.answer import Answer
-from conbrio.core import random, settings
+from conbrio.core import random
 from conbrio.core.compilation import clock
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
@@ -25,26 +28,14 @@ from conbrio.training.seeds import shared_seed
 class Rounds:
     """Keeps the solution of lowest value. Every member of the team sees the same results and the lead's clock."""
 
-    def __init__(
-        self,
-        *,
-        time_limit: float | None = None,
-        stop_at: float | None = None,
-        interrupt: Callable[[], bool] | None = None,
-        random_state: random.Seed = None,
-        team: Team | None = None,
-        verbose: bool = False,
-        **options: Any,
-    ) -> None:
-        self._options = {name: value for name, value in options.items() if value is not None}
-        if self._options.keys() & {"initial_states", "clamped"}:
+    def __init__(self, options: SolveOptions) -> None:
+        if options.initial_states is not None or options.clamped is not None:
             raise InputError("A colouring or a tour takes neither initial_states nor clamped.")
-        self.time_limit = None if time_limit is None else settings.real("time_limit", time_limit)
-        self._goal = -math.inf if stop_at is None else settings.real("stop_at", stop_at, least=-math.inf)
-        self._team, self._interrupt = team or Team(), interrupt
-        self._seed = shared_seed(random_state, self._team)
-        self._threads = thread_count(options.get("threads"), self._team.neighbours)
-        self._progress = Progress(self.time_limit or 1, verbose and self._team.is_lead)
+        self.time_limit, self._team, self._interrupt = options.time_limit, options.team or Team(), options.interrupt
+        self._goal = -math.inf if options.stop_at is None else options.stop_at
+        self._options = replace(options, stop_at=None, interrupt=self._should_stop, team=self._team, verbose=False)
+        self._seed = shared_seed(options.random_state, self._team)
+        self._progress = Progress(self.time_limit or 1, options.verbose and self._team.is_lead)
         self._started = self._shown = clock()
         self._signals: list[int] = []
         self._history: list[tuple[float, float, float]] = []
@@ -55,7 +46,7 @@ class Rounds:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Signals wait for the annealer's next look, where the whole team stops together."""
+        """Signals wait for the search's next test for stopping, where the whole team stops together."""
         try:
             with self._progress, held_signals() as self._signals:
                 yield
@@ -71,20 +62,19 @@ class Rounds:
         return self._solution is not None
 
     def full_batch(self, variables: int) -> int:
-        return full_batch(variables, self._threads, self._team)
+        return full_batch(variables, thread_count(self._options.threads, self._team.neighbours), self._team)
 
-    def anneal(self, problem: Problem, **defaults: Any) -> Result:
+    def search(self, problem: Problem, **defaults: Any) -> Result:
         """One round, in the time that is left. The user's options come before the task's `defaults`."""
-        if np.iterable(given := self._options.get("temperatures")) and not isinstance(given, tuple):
+        if not isinstance(self._options.temperatures, tuple | None):
             defaults.pop("sweeps", None)  # a list of temperatures sets the sweeps
-        result = anneal(
-            problem,
+        options = replace(
+            self._options,
             time_limit=None if self.time_limit is None else max(0, self.time_limit - self._clock()),
-            interrupt=self._look,
             random_state=int(random.generator(self._seed, self.made).integers(2**31)),
-            team=self._team,
-            **defaults | self._options,
+            **{name: value for name, value in defaults.items() if getattr(self._options, name) is None},
         )
+        result = search(problem, options)
         self.made += 1
         self._reads += result.reads
         self._sweeps = max(self._sweeps, result.sweeps)
@@ -116,7 +106,7 @@ class Rounds:
     def _clock(self) -> float:
         return self._team.on_lead(lambda: clock() - self._started)
 
-    def _look(self) -> bool:
+    def _should_stop(self) -> bool:
         """Show progress, and say whether to stop. Without a time limit nobody knows how much work is left."""
         before, self._shown = self._shown, clock()
         if self.time_limit:

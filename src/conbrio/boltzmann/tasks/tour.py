@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from conbrio.boltzmann.options import SolveOptions
 from conbrio.boltzmann.problem import Problem, Sense
 from conbrio.boltzmann.tasks.answer import Answer
 from conbrio.boltzmann.tasks.rounds import Rounds
@@ -26,9 +27,16 @@ FIRST_SWEEPS, GROWTH, ROUND_SHARE = 100, 1.5, 1 / 20  # with one, reads grow unt
 
 
 class Tour:
-    """The shortest closed tour. `distances[a, b]` is from a to b, and the diagonal is ignored.
+    """A task for `solve`: the shortest closed tour. The solution is the cities in order, from city 0.
 
-    The solution is the cities in order, from city 0.
+    Parameters
+    ----------
+    distances : A square matrix, whose [a, b] is from a to b. The diagonal is ignored.
+
+    Examples
+    --------
+    >>> cb.solve(cb.Tour([[0, 1, 9], [9, 0, 1], [1, 9, 0]]), sweeps=100, random_state=0).solution.tolist()
+    [0, 1, 2]
     """
 
     sense: ClassVar[Sense] = "min"
@@ -50,8 +58,8 @@ class Tour:
     def length(self, cities: Array) -> float:
         return math.fsum(self.distances[cities, np.roll(cities, -1)])
 
-    def solve(self, **options: Any) -> Answer:
-        rounds = Rounds(**options)
+    def solve(self, options: SolveOptions) -> Answer:
+        rounds = Rounds(options)
         if self.size < 3:
             only = np.arange(self.size)
             rounds.offer([only], [self.length(only)], final=True)
@@ -66,7 +74,7 @@ class Tour:
         while not rounds.over and (limit is not None or rounds.made < (ROUNDS if rounds.found else MOST_ROUNDS)):
             attraction = ATTRACTION / max(1, penalty.value)  # it holds faults in place, so it fades if tours are rare
             problem = _problem(remainders / penalty.value - attraction)
-            result = rounds.anneal(problem, reads=reads, sweeps=sweeps, temperatures=TEMPERATURES)
+            result = rounds.search(problem, reads=reads, sweeps=sweeps, temperatures=TEMPERATURES)
             tours = _tours(result.states.reshape(-1, self.size, self.size))
             rounds.offer(tours, [self.length(tour) for tour in tours])
             penalty.move(up=len(tours) < FEASIBLE_SHARE * len(result.states))

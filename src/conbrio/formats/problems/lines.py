@@ -13,6 +13,7 @@ import numpy as np
 from conbrio.boltzmann.problem import LARGEST, MOST_VARIABLES
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array, check_fits
+from conbrio.core.naming import setting
 from conbrio.core.phrases import counted
 from conbrio.formats.opening import Format, format_of
 from conbrio.formats.text import plain, read_text
@@ -67,7 +68,7 @@ class Lines:
             raise InputError(f"{self.path} ends before its header '{layout}'. Save or download it again.")
         pattern = pattern.replace(" ", r"\s+").replace("{}", COUNT)
         if not (match := re.fullmatch(rf"\s*{pattern}\s*(?:#.*)?", self.texts[0])):
-            self.refuse(0, f"expected the header '{layout}'. Correct the line, or the --format.")
+            self.refuse(0, f"expected the header '{layout}'. Correct the line, or the {setting('format')}.")
         return [int(count) for count in match.groups()]
 
     def check_size(self, size: int) -> None:
@@ -100,7 +101,7 @@ class Lines:
             self.refuse(
                 _first_unparsed(self.texts, width),
                 f"expected '{self.tag}{layout}': {counted(width, 'number')}, parted by spaces, with decimal points. "
-                "Correct the line, or the --format.",
+                f"Correct the line, or the {setting('format')}.",
             )
         self.require(abs(table) < LARGEST, f"give finite numbers below {LARGEST:g}.")
         for row, column in np.argwhere(abs(table) >= 2**53).tolist():

@@ -8,6 +8,7 @@ import numpy as np
 from conbrio.boltzmann.problem import Problem
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
+from conbrio.core.naming import setting
 from conbrio.formats.problems.contents import Contents, Edges
 from conbrio.formats.problems.lines import Lines
 from conbrio.formats.problems.triples import repeats, symmetric_qubo
@@ -43,7 +44,7 @@ def _entries(lines: Lines) -> tuple[int, Array, Array, bool]:
     try:
         *_, layout, field, symmetry = mminfo(io.BytesIO(f"{banner}\n0 0{' 0' * len(promised)}\n".encode()))
     except ValueError as error:
-        raise InputError(f"{lines.path}: {error} Correct that line, or the --format.") from error
+        raise InputError(f"{lines.path}: {error} Correct that line, or the {setting('format')}.") from error
     if field == "complex" or symmetry not in ("general", "symmetric"):
         raise InputError(
             f"{lines.path}, line 1: the matrix is {field} {symmetry}. Give a real, general or symmetric one."
@@ -71,6 +72,7 @@ def _each_pair_once(lines: Lines, size: int, pairs: Array, values: Array, symmet
         terms = Problem.from_ising(diagonal, coo_array((values * (rows != columns), (rows, columns)), (size, size)))
     except InputError as error:
         raise InputError(
-            f"{lines.path} gives some pair in both triangles, yet is not symmetric. Give each pair once, or --as qubo."
+            f"{lines.path} gives some pair in both triangles, yet is not symmetric. Give each pair once, or "
+            f"{setting('task', 'qubo')}."
         ) from error
     return terms

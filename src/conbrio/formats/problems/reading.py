@@ -12,16 +12,18 @@ from conbrio.boltzmann.tasks.cut import max_cut
 from conbrio.boltzmann.tasks.graph import Graph
 from conbrio.boltzmann.tasks.solving import Task
 from conbrio.boltzmann.tasks.tour import Tour
-from conbrio.core import settings
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike
+from conbrio.core.naming import setting
+from conbrio.core.options import takes
 from conbrio.core.phrases import counted
 from conbrio.formats.problems import triples
 from conbrio.formats.problems.contents import Contents, Edges
 from conbrio.formats.problems.dimacs import read_dimacs
 from conbrio.formats.problems.lines import Lines
 from conbrio.formats.problems.matrix_market import read_matrix_market
-from conbrio.formats.problems.recognition import FORMATS, format_of_problem, suffix_of
+from conbrio.formats.problems.options import ProblemFileOptions
+from conbrio.formats.problems.recognition import format_of_problem, suffix_of
 from conbrio.formats.problems.tsplib import read_tsplib
 
 
@@ -61,50 +63,43 @@ class Reading(NamedTuple):
     notes: tuple[str, ...]
 
 
-def read_problem(
-    path: PathLike,
-    format: str | None = None,
-    *,
-    index: int | None = None,
-    task: str | None = None,
-    sense: Sense | None = None,
-    colours: int | None = None,
-) -> Problem | Task:
-    """A `Problem` in the file's own objective, or a task for `solve`. Variables and vertices are numbered from 0.
+@takes(ProblemFileOptions)
+def read_problem(path: PathLike, options: ProblemFileOptions) -> Problem | Task:
+    """Read a `Problem` in the file's own objective, or a task for `solve`. Variables are numbered from 0.
 
     Parameters
     ----------
-    format : maxcut, orlib, biqmac, qubo, coo, mtx, tsplib or dimacs; needed where content and name leave it open.
-    index : which of an OR-Library file's problems, from 1.
-    task : for a graph, "maxcut", "clique", "independent-set" or "colouring"; for mtx and coo, "qubo" or "ising".
-    sense : "min" or "max", in place of the format's own.
-    colours : how many a colouring may use; by default, as few as can be found.
+    path : A QUBO, Ising, graph or TSPLIB file, which may be compressed.
+
+    Examples
+    --------
+    >>> np.savetxt("path.mc", [[1, 2, 5], [2, 3, 4]], "%d", header="3 2", comments="")
+    >>> cb.read_problem("path.mc").value([1, -1, 1])
+    9.0
     """
-    reading = interpret(path, format, index=index, task=task, sense=sense, colours=colours)
+    reading = interpret(path, **vars(options))
     for note in reading.notes:
         log.warning("%s: %s", path, note)
     return reading.problem
 
 
-def interpret(
-    path: PathLike, format: str | None, *, index: int | None, task: str | None, sense: Sense | None, colours: int | None
-) -> Reading:
+@takes(ProblemFileOptions)
+def interpret(path: PathLike, options: ProblemFileOptions) -> Reading:
     """As `read_problem`, with an account of how the file was understood."""
+    index, sense, colours = options.index, options.sense, options.colours
+    task: str | None = options.task
     if task == "coloring" or (task is None and colours is not None):
         task = "colouring"
-    for name, value, known in ("--format", format, FORMATS), ("--as", task, [*GOALS]), ("sense", sense, ("min", "max")):
-        if value is not None:
-            settings.choice(name, value, known)
     if colours is not None and task != "colouring":
-        raise InputError(f"--colours is for a colouring, not for --as {task}.")
+        raise InputError(f"{setting('colours')} is for a colouring, not for {setting('task', task)}.")
     lines = Lines.read(Path(path))
-    format = format or format_of_problem(lines, as_graph=task in GRAPH_TASKS)
+    format = options.format or format_of_problem(lines, as_graph=task in GRAPH_TASKS)
     if format != "orlib" and index not in (None, 1):
-        raise InputError(f"{path} is in the format {format}, which holds one problem. Leave out --index.")
+        raise InputError(f"{path} is in the format {format}, which holds one problem. Leave out {setting('index')}.")
     task = _task(lines, format, task)
     body, notes = _contents(lines, format, index, task)
     if format == "qubo" and sense is None and "beasley" in lines.preamble.lower():
-        notes += ("qbsolv minimises, but its problems from Beasley's set are meant for --maximize.",)
+        notes += (f"qbsolv minimises, but its problems from Beasley's set are meant for {setting('sense', 'max')}.",)
     del lines  # most of the memory
 
     if isinstance(body, Problem):
@@ -127,7 +122,7 @@ def interpret(
         sense = sense or problem.sense
         problem = replace(problem, sense=sense)
     elif sense not in (goal.sense, None):
-        raise InputError(f"conbrio can only {goal.sense}imise {goal.noun}. Leave out --{sense}imize.")
+        raise InputError(f"conbrio can only {goal.sense}imise {goal.noun}. Leave out {setting('sense', sense)}.")
     sense = sense or goal.sense
     aim = f"{sense}imising {goal.noun}" if colours is None else f"colouring with at most {colours:,}"
     description = f"Read {path}{f', problem {index},' if index else ''} as {format}: {extent}; {aim}."
@@ -141,7 +136,8 @@ def _task(lines: Lines, format: str, asked: str | None) -> str | None:
     task = asked or usual.get(format)
     if task not in known and (task or format in ("mtx", "dimacs")):
         trouble = f"cannot be read as {task}" if task else "does not say what is to be found"
-        raise InputError(f"{lines.path} is in the format {format}, which {trouble}. Give --as {' or '.join(known)}.")
+        remedy = " or ".join(setting("task", each) for each in known)
+        raise InputError(f"{lines.path} is in the format {format}, which {trouble}. Give {remedy}.")
     return task
 
 

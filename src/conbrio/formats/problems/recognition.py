@@ -1,14 +1,17 @@
 """Which format a problem file has: by what it declares, then by its name, then by its shape. Never by a guess."""
 
 import re
+from typing import get_args
 
 from conbrio.core.errors import InputError
+from conbrio.core.naming import setting
 from conbrio.formats.opening import PACKED_SUFFIX
 from conbrio.formats.problems.lines import Lines
+from conbrio.formats.problems.options import ProblemFormat
 from conbrio.formats.problems.triples import VARTYPE
 from conbrio.formats.problems.tsplib import KEYWORD
 
-FORMATS = "maxcut", "orlib", "biqmac", "qubo", "coo", "mtx", "tsplib", "dimacs"
+FORMATS = get_args(ProblemFormat.__value__)
 SUFFIXES = {
     ".mc": "maxcut",
     ".rud": "maxcut",
@@ -50,7 +53,7 @@ def format_of_problem(lines: Lines, as_graph: bool) -> str:
     if len(words) == 2:
         raise InputError(
             f"{lines.path} could be a graph whose largest cut is wanted, or a QUBO to be minimised, and its name does "
-            "not say which. Give --format maxcut or --format biqmac."
+            f"not say which. Give {setting('format', 'maxcut')} or {setting('format', 'biqmac')}."
         )
     return "orlib" if len(words) == 1 else "coo"
 

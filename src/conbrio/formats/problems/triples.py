@@ -9,6 +9,7 @@ from conbrio.boltzmann.problem import Problem, Sense
 from conbrio.core import settings
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
+from conbrio.core.naming import setting
 from conbrio.core.phrases import counted
 from conbrio.formats.line_index import LineIndex
 from conbrio.formats.problems.contents import Contents, Edges
@@ -43,8 +44,8 @@ def read_orlib(lines: Lines, index: int | None) -> Contents:
         _find_miscount(lines)
         lines.refuse(0, f"this promises {counted(count, 'problem')}, but there are {len(blocks):,}. Correct the count.")
     if index is None and count > 1:
-        raise InputError(f"{lines.path} holds {count:,} problems. Choose one with --index, from 1 to {count:,}.")
-    chosen = settings.whole(f"--index for {lines.path}", 1 if index is None else index, most=count)
+        raise InputError(f"{lines.path} holds {count:,} problems. Choose one with {setting('index')}, from 1.")
+    chosen = settings.whole(f"{setting('index')} for {lines.path}", index or 1, most=count)
     return read_biqmac(blocks[chosen - 1], "max")
 
 
@@ -65,17 +66,17 @@ def read_coo(lines: Lines, task: str | None) -> Contents:
     if declared not in ("BINARY", "SPIN", None):
         raise InputError(f"{lines.path} declares the vartype {declared!r}. Make it BINARY or SPIN.")
     if declared not in (asked, None):
-        raise InputError(f"{lines.path} declares the vartype {declared}, so it is no {task} problem. Leave out --as.")
+        raise InputError(
+            f"{lines.path} declares the vartype {declared}, which is not {task}. Leave out {setting('task')}."
+        )
     table = lines.table("i j bias")
     labels, pairs = np.unique(lines.indices(table[:, :2], 0, 2**53), return_inverse=True)
     size, pairs = len(labels), pairs.reshape(-1, 2)
     problem = Problem.from_terms(size, pairs[:, 0], pairs[:, 1], table[:, 2])
     named = tuple(labels.tolist()) if size and labels[-1] >= size else None
-    guess = (
-        () if asked else ("There is no '# vartype=' line, so the variables are 0 or 1. For spins, give --as ising.",)
-    )
+    guess = f"There is no '# vartype=' line, so the variables are 0 or 1. For spins, give {setting('task', 'ising')}."
     problem = replace(problem, vartype="spin" if asked == "SPIN" else "binary", labels=named)
-    return Contents(problem, (*guess, *repeats(size, pairs)))
+    return Contents(problem, (() if asked else (guess,)) + repeats(size, pairs))
 
 
 def symmetric_qubo(size: int, pairs: Array, values: Array, sense: Sense = "min") -> Problem:

@@ -9,6 +9,7 @@ import numpy as np
 from conbrio.boltzmann.tasks.tour import MOST_CITIES
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
+from conbrio.core.naming import setting
 from conbrio.formats.problems.contents import Contents
 from conbrio.formats.problems.lines import Lines
 
@@ -75,7 +76,7 @@ class _Parts(dict[str, Lines]):
         self._path = lines.path
         starts = {row: match for row, text in enumerate(lines.texts) if (match := KEYWORD.match(text))}
         if lines and 0 not in starts:
-            lines.refuse(0, "expected 'KEYWORD: value'. Correct the line, or the --format.")
+            lines.refuse(0, f"expected 'KEYWORD: value'. Correct the line, or the {setting('format')}.")
         for (start, match), end in zip(starts.items(), [*list(starts)[1:], None], strict=False):
             key, part = (match[1] or match[2]).upper(), lines[start:end]
             if key.endswith("_SECTION") and key not in SECTIONS:

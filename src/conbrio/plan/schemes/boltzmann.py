@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from conbrio.boltzmann import annealer
 from conbrio.boltzmann.acceptance import LANES
-from conbrio.boltzmann.network import network_of
+from conbrio.boltzmann.annealer import Annealer
+from conbrio.boltzmann.options import AnnealOptions, Exchange
 from conbrio.boltzmann.problem import Problem
-from conbrio.boltzmann.split import EXCHANGES
-from conbrio.boltzmann.start import Start
+from conbrio.boltzmann.setup import Setup
 from conbrio.core import settings
+from conbrio.core.options import declared
 from conbrio.core.phrases import counted
 from conbrio.parallel.team import Team
 from conbrio.plan import network
@@ -24,16 +24,26 @@ MOST_NEURONS = 10**9
 
 @dataclass(frozen=True)
 class Annealing(Scheme):
-    """`anneal` with the same `exchange`. By default the neurons are in three groups, each joined to the other two.
+    """A run of `anneal`, whose time on several ranks is to be predicted.
 
-    `degree` is the mean number of a neuron's connections, and `colours` that of the groups with none inside them.
+    Parameters
+    ----------
+    neurons : The number of variables.
+    degree : The mean number of a neuron's connections. By default there are three groups, each joined to the other two.
+    reads, sweeps, exchange : As in `anneal`.
+    colours : The number of groups with no connection inside them.
+
+    Examples
+    --------
+    >>> cb.plan.Annealing(300, reads=64, sweeps=10).work
+    38400000
     """
 
     neurons: int
     degree: int | None = None
     reads: int = 1024
     sweeps: int = 1000
-    exchange: str | None = None
+    exchange: Exchange | None = None
     colours: int = 3
 
     def __post_init__(self) -> None:
@@ -41,14 +51,13 @@ class Annealing(Scheme):
         settings.whole("neurons", self.neurons, 3, MOST_NEURONS)
         settings.whole("degree", self._degree, most=self.neurons - 1)
         settings.whole("colours", self.colours, most=self.neurons)
-        if self.exchange is not None:
-            settings.choice("exchange", self.exchange, EXCHANGES)
+        declared(AnnealOptions)["exchange"].checked(self.exchange)
 
     @property
     def title(self) -> str:
-        course = f"{counted(self.reads, 'read')} of {counted(self.sweeps, 'sweep')}"
+        effort = f"{counted(self.reads, 'read')} of {counted(self.sweeps, 'sweep')}"
         how = f"the neurons divided by {self.exchange}" if self.exchange else "the reads shared out"
-        return f"Annealing {self.neurons:,} neurons of degree {self._degree:,}: {course}, with {how}"
+        return f"Annealing {self.neurons:,} neurons of degree {self._degree:,}: {effort}, with {how}"
 
     @property
     def work(self) -> float:
@@ -58,7 +67,7 @@ class Annealing(Scheme):
         connections, threads = self.neurons * self._degree, 1 if self.exchange else stage.threads
         for size in rungs(LADDER, 0 if self.exchange else connections, connections):
             degree = max(2, min(self._degree, math.isqrt(size) // 2))
-            exchange = self.exchange and "colours"
+            exchange: Exchange | None = "colours" if self.exchange else None
             yield Probe("sweep", size, _sweeps(size // degree, degree, exchange, min(threads, self._blocks), Team()))
         if stage.job and self.exchange:
             sweeps = _sweeps(256, 2, "trials", 1, stage.team)
@@ -98,16 +107,17 @@ class Annealing(Scheme):
         return [(self.colours - larger, units), (larger, units + 1)]
 
 
-def _sweeps(units: int, degree: int, exchange: str | None, threads: int, team: Team) -> Callable[[], float]:
+def _sweeps(units: int, degree: int, exchange: Exchange | None, threads: int, team: Team) -> Callable[[], float]:
     """Of a block of reads for each thread, on a ring with random chords."""
     random = np.random.default_rng(0)
     rows = np.repeat(np.arange(units), degree // 2)
     columns = (rows + np.tile(1 + random.choice((units - 1) // 2, degree // 2, replace=False), units)) % units
     problem = Problem.from_terms(units, rows, columns, random.choice([-1.0, 1.0], len(rows)))
     temperatures = np.ones(max(1, min(100, 2**18 // (units * (degree + 64)))))
-    chosen = annealer.Settings(temperatures, False, False, False, exchange, team.size, 0, threads)
-    ready = annealer.Annealer(network_of(problem), Start.of(problem, None, None), chosen, team)
-    chains = annealer.Batch(ready, threads * LANES, len(temperatures), 0).chains
+    options = AnnealOptions(
+        threads * LANES, temperatures=temperatures, exchange=exchange, random_state=0, threads=threads, team=team
+    )
+    chains = Annealer(Setup.of(problem, options), options).batch(len(temperatures), 0).chains
 
     def sweep() -> float:
         chains.sweep(temperatures)
