@@ -101,8 +101,8 @@ def conclude(dense: Operations, run: Run, patterns: int) -> None:
 def learn(engine: Engine, team: Team, run: Run, order: Buffer, step: int) -> None:
     """Take a step for each batch of the rows in `order`, counting on from `step`.
 
-    Each member takes a share of the batch, as in Testolin et al. There a master then averages the updates. Here each member
-    sums the gradients of its own slice of the weights and moves that, and the slices are gathered.
+    Each member takes a share of the batch, as in Testolin et al. There a master then averages the updates. Here each
+    member sums the gradients of its own slice of the weights and moves that, and the slices are gathered.
     """
     if team.size == 1:
         engine.run_steps(learn_alone, run, order, step)

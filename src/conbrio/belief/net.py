@@ -83,9 +83,9 @@ class BeliefNet(LayerOptions, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
 
     @fitting
     def partial_fit(self, X: Any, y: Any = None, *, team: Team | None = None) -> Self:
-        """Train each layer that is not frozen, from the bottom, for one more epoch. `X`, `y` and `team` are as in `fit`.
+        """Train each layer that is not frozen, from the bottom, for one more epoch.
 
-        The rate does not decay. If it is "auto" and has decayed in `fit`, it stays where that left it.
+        `X`, `y` and `team` are as in `fit`. The rate does not decay: an "auto" one stays where `fit` left it.
         """
         layers = self._stack().layers if self.__sklearn_is_fitted__() else []
         fit, table = Fit(self, team, goes_on=bool(layers)), self.kinds.visible.checked(X, self, reset=not layers)
@@ -151,7 +151,7 @@ class BeliefNet(LayerOptions, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         """
         draws, gibbs_steps = settings.whole("draws", draws), settings.whole("gibbs_steps", gibbs_steps, most=10**9)
         seed = random.settle_seed(self.random_state if random_state is None else random_state)
-        first, states = None if start is None else self.checked(start), getattr(self, "start_states_", np.zeros(0))
+        first, states = None if start is None else self.checked(start), getattr(self, "start_states_", np.zeros(0, np.float32))
         return self._stack().sample(draws, gibbs_steps, first, states, binary, seed)
 
     def find_prototypes(self, X: Any) -> Self:
@@ -217,7 +217,7 @@ class BeliefNet(LayerOptions, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         plan, states = self._resumed(fit.earlier, plan) if fit.earlier else (plan, [])
         known = below or (fit.earlier._stack().layers if fit.earlier else [])
         self.n_frozen_ = len(fixed)
-        vars(self).pop("start_states_", None)
+        self.__dict__.pop("start_states_", None)
         return self._job(fit, table, known[0].scaling if known else None, fixed, plan, states, hardware, callback)
 
     def _freeze(self, frozen: Frozen) -> list[Any]:

@@ -71,8 +71,8 @@ class RBM(RBMOptions, BeliefNet):
         weights, lower, upper = parameters = Parameters(*(np.array(array, np.float32, order="C") for array in given))
         if not weights.size or lower.ndim != 1 or upper.ndim != 1 or weights.shape != upper.shape + lower.shape:
             raise InputError(
-                f"Weights of shape {weights.shape} do not fit biases of shapes {upper.shape} (hidden) and {lower.shape} "
-                "(visible). They must be (hidden units, visible units)."
+                f"Weights of shape {weights.shape} do not fit biases of shapes {upper.shape} (hidden) and "
+                f"{lower.shape} (visible). They must be (hidden units, visible units)."
             )
         if not all(np.isfinite(array).all() for array in parameters):
             raise InputError("The weights or biases hold NaN or infinity.")
@@ -189,7 +189,7 @@ class RBM(RBMOptions, BeliefNet):
         )
         self._check_arrays(floats, or_empty=True, chains_=(None, None, *hidden))
         self._check_arrays(float, input_centre_=real, input_factor_=real, epoch_totals_=(3,))
-        curves = dict.fromkeys(("error_curve_", "batch_error_curve_", "activity_curve_"), (len(self.error_curve_),))
+        curves: dict[str, Any] = dict.fromkeys(("error_curve_", "batch_error_curve_", "activity_curve_"), (len(self.error_curve_),))
         self._check_arrays(float, finite=False, **curves)  # MATLAB's struct has only one of them
         self._check_counts("n_steps_", "epoch_rows_")
         if (self.variances_ <= 0).any() or (self.input_factor_ <= 0).any():

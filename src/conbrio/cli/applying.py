@@ -147,6 +147,6 @@ def report(
     check_output(output, model, data, reading.get("labels"))
     if output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is a web page, so end the name {output} in .html.")
-    rows = data and loaded.examples(Data(data, DataOptions(**reading)), for_testing=True)
+    rows = loaded.examples(Data(data, DataOptions(**reading)), for_testing=True) if data else None
     write_page(loaded, output, rows, model.name, options.parse_shape(image_shape), seed)
     answer(json, {"report": output}, f"Wrote {output}")

@@ -116,10 +116,9 @@ def _parameter(name: str, option: Option, groups: Collection[Flags]) -> inspect.
 
 
 def _metavar(option: Option) -> str:
-    types = (option.item if option.item and Sequence in option.types else option).types
-    return ("X" if float in types else "N" if int in types else "FILE" if Path in types else "NAME") + ",..." * bool(
-        option.item
-    )
+    if option.item and Sequence in option.types:
+        return _metavar(option.item) + ",..."
+    return next((word for kind, word in ((float, "X"), (int, "N"), (Path, "FILE")) if kind in option.types), "NAME")
 
 
 def _choices(words: Sequence[str], default: Any) -> str:

@@ -71,9 +71,9 @@ class Cooperative(CohortOptions, MetaEstimatorMixin, Estimator):  # type: ignore
         team, plan = fit.team, self._plan(fit.team.size)
         team.agree(asdict(plan))
         history = _resumed(fit.earlier, plan) if fit.earlier else None
-        trainer = net._trainer(fit, X, y, sample_weight, validation)
+        trainer = net.trainer(fit, X, y, sample_weight, validation)
         check_fits(5 * plan.learners * trainer.training_state.state.nbytes, counted(plan.learners, "learner"))
-        cohort = Cohort(plan, trainer, history, thread_count(net.threads, team.neighbours), team)
+        cohort = Cohort(plan, trainer, history, thread_count(getattr(net, "threads", None), team.neighbours), team)
         started, first_era = clock(), len(cohort.history.eras)
 
         def keep() -> None:
@@ -91,13 +91,14 @@ class Cooperative(CohortOptions, MetaEstimatorMixin, Estimator):  # type: ignore
 
     def check_settings(self) -> None:
         """Raise now what `fit` would raise about the options, whatever the data."""
-        if not hasattr(self.estimator, "_trainer"):
+        if not hasattr(self.estimator, "trainer"):
             raise InputError(
                 f"A {type(self.estimator).__name__} cannot cooperate. Use an MLPClassifier or MLPRegressor. "
                 "In a pipeline, wrap that step alone."
             )
         self._plan(1)
-        self.estimator.check_settings()
+        if isinstance(self.estimator, Estimator):
+            self.estimator.check_settings()
 
     def _plan(self, ranks: int) -> CohortSettings:
         options = self._checked()
@@ -110,7 +111,7 @@ class Cooperative(CohortOptions, MetaEstimatorMixin, Estimator):  # type: ignore
             learners = settings.whole(setting("learners"), or_auto(options.learners, max(4, ranks)), 2, MOST_LEARNERS)
         if options.era_seconds is not None and options.era != "auto":
             raise InputError(
-                f"An era is a number of epochs or a time. Give only one of {setting('era')} and {setting('era_seconds')}."
+                f"An era is some epochs or a time. Give only one of {setting('era')} and {setting('era_seconds')}."
             )
         era = None if options.era == "auto" else options.era
         return CohortSettings(learners, rates, era, options.era_seconds, options.combine)

@@ -1,4 +1,4 @@
-"""What cooperation asks of an estimator: a method `_trainer`, which takes a `Fit` and the data and returns this."""
+"""What cooperation asks of an estimator: a method `trainer(fit, X, y, sample_weight, validation)` that gives this."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol

@@ -114,7 +114,8 @@ class Option:
         name, types = setting(self.name), self.types
         if (value is None and NoneType in types) or (isinstance(value, str) and value in self.words):
             return value
-        if self.item and Sequence in types and (isinstance(value, list | tuple | range) or getattr(value, "ndim", 0)):
+        is_sequence = isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
+        if self.item and Sequence in types and is_sequence:
             return tuple(map(self.item.checked, value))
         if self.item and Mapping in types and isinstance(value, Mapping):
             return {key: self.item.checked(item) for key, item in value.items()}
@@ -147,9 +148,13 @@ def option[T](default: T, help: str, **limits: Any) -> T:
     return field(default=default, metadata={Option: Option(default, help, **limits)})
 
 
-@cache
 def declared(kind: Any) -> dict[str, Option]:
     """A class's options, in the order of its constructor."""
+    return _declared(kind)
+
+
+@cache
+def _declared(kind: Any) -> dict[str, Option]:
     ordered = sorted(fields(kind), key=lambda each: each.kw_only is True)
     return {each.name: replace(each.metadata[Option], name=each.name, annotation=each.type) for each in ordered}
 
@@ -223,7 +228,7 @@ def refuse_unknown(owner: str, given: Collection[str], known: Collection[str]) -
 
 
 def or_auto[T](value: T | Auto, automatic: T) -> T:
-    return automatic if isinstance(value, str) and value == "auto" else cast(T, value)
+    return automatic if isinstance(value, str) and value == "auto" else value
 
 
 def _alternatives(annotation: Any) -> Iterator[Any]:

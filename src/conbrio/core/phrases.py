@@ -12,5 +12,5 @@ def listed(names: Sequence[object], most: int = 8) -> str:
     return ", ".join(map(str, names[:most])) + rest
 
 
-def dimensions(shape: Sequence[int]) -> str:
+def dimensions(shape: Sequence[object]) -> str:
     return " x ".join(map(str, shape))

@@ -35,7 +35,7 @@ def train(nets: Sequence[BeliefNet], jobs: Sequence[Job], frozen: Frozen, option
     if options.fine_tune and training.y is None:
         raise InputError(f"Fine-tuning needs a label for each row. Give {setting('labels')} or {setting('target')}.")
     labelled = None if training.y is None else (training.X, training.y)
-    test = (training.test.X, training.test.y) if training.test and labelled else None
+    test: Any = (training.test.X, training.test.y) if training.test and labelled else None
     for net, job in zip(nets, jobs, strict=True) if options.fine_tune and options.resume else ():
         team.on_lead(partial(_adopt_untuned, net, job))
     firsts = [job.beside(PRETRAINED) if options.fine_tune else job for job in jobs]
@@ -66,7 +66,7 @@ def train(nets: Sequence[BeliefNet], jobs: Sequence[Job], frozen: Frozen, option
 
 def tuning_options(options: BeliefJob) -> dict[str, Any]:
     """Checked, since fine-tuning starts only when the belief net is trained."""
-    given = {} if options.fine_tune_epochs is None else {"epochs": options.fine_tune_epochs}
+    given: dict[str, Any] = {} if options.fine_tune_epochs is None else {"epochs": options.fine_tune_epochs}
     given |= options.fine_tune_with or {}
     if given and not options.fine_tune:
         raise InputError(

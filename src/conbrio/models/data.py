@@ -46,6 +46,8 @@ class Data:
         )
         target = self.options.target
         self.targets = [str(column) for column in ([target] if isinstance(target, str | int) else target)]
+        self._given: Any
+        self._y: Any
         self._given, self._y = given if isinstance(given, tuple) and len(given) == 2 else (given, None)
         self.path = Path(self._given).expanduser() if isinstance(self._given, str | os.PathLike) else None
         self.name = str(self.path or name)
@@ -127,7 +129,7 @@ class Data:
     def _numbers(self) -> Dataset:
         if self.options.ignore or self.options.kinds:
             raise InputError(
-                f"{setting('ignore')} and {setting('kinds')} name the columns of a table for a perceptron. Leave them out."
+                f"{setting('ignore')} and {setting('kinds')} name the columns of a table, for a perceptron."
             )
         self._tell(data := self._as_numbers(self.content, None))
         return data

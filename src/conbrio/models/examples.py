@@ -75,7 +75,7 @@ def from_table(
     expected: Expectation,
     for_testing: bool,
 ) -> Examples:
-    """The inputs and the identifiers; or for testing, the rows that have targets with those. `y` are any given apart."""
+    """The inputs and the identifiers; or for testing, the rows with targets, and those. `y` are any given apart."""
     names, given, source = list(table.cells.columns), table.named(targets), str(table.path)
     frame = table.cells if table.has_header else table.cells.drop(columns=given)
     theirs = list(frame.columns)

@@ -53,7 +53,7 @@ def expects_transposes(net: BeliefNet, images: Floats, layout: ImageLayout) -> b
     if layout.shape != layout.shape[:1] * 2:
         return False
     rbm, some = net.layers_[0], images[:: max(1, len(images) // 200)]
-    return rbm.score(some[:, _transposition(net.n_features_in_)]) > 0.85 * rbm.score(some)
+    return bool(rbm.score(some[:, _transposition(net.n_features_in_)]) > 0.85 * rbm.score(some))
 
 
 def _transposition(width: int) -> Array:

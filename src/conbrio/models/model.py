@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.pipeline import Pipeline
@@ -295,7 +295,7 @@ class Model:
                 raise InputError(
                     f"{setting('start')} is for belief nets. A Boltzmann machine cools from random states."
                 )
-            states = self.net.sample(options.draws, burn_in=steps, random_state=seed)
+            states = cast(BoltzmannMachine, self.net).sample(options.draws, burn_in=steps, random_state=seed)
             return np.asarray(states[:, : self.sizes[0]], np.float32)
         start = None if options.start is None else self.examples(Data.of(options.start)).X
         return self.belief_net.sample(

@@ -43,8 +43,8 @@ def perceptron_for(data: Data, **options: Any) -> Perceptron:
 def train(learner: Learner, job: Job, hold_out: float | None, folds: int | None) -> Model:
     """Train a net on every row, and further ones without some rows if the error has to be measured in that way."""
     training, team, output = job.training, job.team, job.output
-    plan, net = holding_out.plan(training, hold_out, folds), getattr(learner, "estimator", learner)
-    if training.validation and net.early_stopping == "auto":
+    plan, net = holding_out.plan(training, hold_out, folds), learner.estimator if isinstance(learner, Cooperative) else learner
+    if training.validation and net.early_stopping is None:
         net.early_stopping = True
     if output and not job.resume:
         team.on_lead(lambda: _remove_trials(output))
@@ -78,7 +78,7 @@ def _trial(learner: Learner, net: Any, held: Array, job: Job) -> Array:
         training = whole.take(kept)
     except NoInputsError:
         log.info("No column varies among the other rows, so these get the best guess.")
-        return np.full_like(whole.y[held], best_guess(whole.y[kept], whole.task))
+        return np.asarray(np.full_like(whole.y[held], best_guess(whole.y[kept], whole.task)))
     preparer = training.preparation
     X = preparer.transform(whole.raw.iloc[held]) if isinstance(preparer, TablePreparer) else whole.X[held]
     trial = clone(net).set_params(hidden_layer_sizes=net.sizes_[1:-1], random_state=net.seed_)

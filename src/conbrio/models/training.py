@@ -45,7 +45,7 @@ def train(net: Net | Cooperative, data: Rows, options: TrainingOptions) -> Model
 
     Examples
     --------
-    >>> pets = {"mass": [3.5, 4, 24, 31], "coat": ["short", "long", "short", "wiry"], "kind": ["cat", "cat", "dog", "dog"]}
+    >>> pets = {"mass": [3.5, 4, 24], "coat": ["short", "long", "wiry"], "kind": ["cat", "cat", "dog"]}
     >>> model = cb.train(cb.MLPClassifier(random_state=0), pets, target="kind")
     >>> model.predict([{"coat": "wiry", "mass": 28}]).tolist()
     ['dog']
@@ -58,7 +58,7 @@ def train_each(net: Any, given: Rows, options: TrainingOptions, count: int = 1) 
     _check_family(net, options)
     team, output = options.team or Team(), Path(options.output).expanduser() if options.output else None
     if isinstance(net, Perceptron | Cooperative) and not isinstance(given, Data):
-        options = replace(options, task=options.task or (REGRESSION if is_regressor(net) else CLASSIFICATION))
+        options = replace(options, task=options.task or ("regression" if is_regressor(net) else "classification"))
     data = Data.of(given, options)
     with ExitStack() as held:
         if output:

@@ -126,8 +126,8 @@ class Perceptron(PerceptronOptions, Estimator, ABC):
         """Whether training came to its end, as it has not after an interruption."""
         return self.__sklearn_is_fitted__() and (self._state().stopped or self.n_epochs_ >= self.settings_["epochs"])
 
-    def _trainer(self, fit: Fit[Self], X: Any, y: Any, sample_weight: Any, validation: Any) -> Trainer:
-        """What `Cooperative` needs."""
+    def trainer(self, fit: Fit[Self], X: Any, y: Any, sample_weight: Any, validation: Any) -> Trainer:
+        """What `Cooperative` needs for a `fit` on `X`, `y`, `sample_weight` and `validation`."""
         plan, state, data, hardware = self._begin(fit, X, y, sample_weight, validation, (), alone=False)
         return Trainer(plan, state, data, hardware.device, self._keep)
 
@@ -194,7 +194,7 @@ class Perceptron(PerceptronOptions, Estimator, ABC):
             speed = f"{self.seconds_:.2g} s ({self.mcups_:,.0f} MCUPS)"
             return f"{counted(self.n_epochs_, 'epoch')} at rate {plan.learning_rate:g} in {speed}{kept}"
 
-        vars(self).pop("cooperation_", None)
+        self.__dict__.pop("cooperation_", None)
         learner = Learner(plan, state, data, hardware, fit.team)
         work = (plan.epochs - len(state.loss_curve)) * len(data.training.inputs) - state.epoch_rows
         label = f"{'-'.join(map(str, plan.sizes))}, {plan.solver}: "
@@ -294,9 +294,8 @@ class Perceptron(PerceptronOptions, Estimator, ABC):
         values = count_values(plan.sizes)
         self._check_arrays(np.float32, last_weights_=(values,), memory_=(plan.memory, values))
         self._check_arrays(np.float32, or_empty=True, best_weights_=(values,))
-        for side, width in ("input", inputs), ("target", outputs):
-            shape = (width if len(getattr(self, f"{side}_centre_")) else 0,)
-            self._check_arrays(float, **{f"{side}_centre_": shape, f"{side}_factor_": shape})
+        self._check_arrays(float, or_empty=True, input_centre_=(inputs,), target_centre_=(outputs,))
+        self._check_arrays(float, input_factor_=self.input_centre_.shape, target_factor_=self.target_centre_.shape)
         self._check_arrays(float, epoch_totals_=(2,), loss_curve_=(None,))
         self._check_arrays(float, finite=False, validation_loss_curve_=(None,))
         self._check_counts("n_steps_", "n_patterns_", "epoch_rows_", "best_epoch_", "seed_")

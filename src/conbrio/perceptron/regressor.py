@@ -58,7 +58,7 @@ array([12.])
         return Patterns.of(inputs, targets, sample_weight)
 
     def _count_outputs(self) -> int:
-        return self.n_outputs_
+        return int(self.n_outputs_)
 
     def _criterion(self, output: str) -> Criterion:
         return Criterion(LOGISTIC if output == "logistic" else LINEAR, squared=output == "logistic")

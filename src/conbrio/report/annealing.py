@@ -1,4 +1,4 @@
-"""The course of an anneal."""
+"""A plot of a search's values against time."""
 
 from typing import TYPE_CHECKING
 

@@ -75,7 +75,7 @@ def write_page(
     scores = figures.measured(model, rows) if model.task and rows and rows.y is not None else model.scores
     layout, seed = mosaic.layout_of(model, shape), random.settle_seed(random_state)
     if model.layers:
-        family, sections = "Belief net", _of_belief_net(model, rows and rows.X, layout, shape, seed)
+        family, sections = "Belief net", _of_belief_net(model, rows.X if rows else None, layout, shape, seed)
     elif model.generates:
         family, sections = "Boltzmann machine", _of_machine(model, layout, seed)
     else:

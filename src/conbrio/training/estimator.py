@@ -82,11 +82,11 @@ class Estimator(Options, BaseEstimator):  # type: ignore[misc]
 
     def _restore(self, fitted: dict[str, Any]) -> None:
         """Take on stored attributes. Kernels trust them, so each class goes on to check its own."""
-        vars(self).update({key: value for key, value in fitted.items() if _is_fitted_name(key)})
+        self.__dict__.update({key: value for key, value in fitted.items() if _is_fitted_name(key)})
 
     def _keep_fields(self, record: Any) -> None:
         """Take on each field of a dataclass as a fitted attribute."""
-        vars(self).update({f"{name}_": value for name, value in vars(record).items()})
+        self.__dict__.update({f"{name}_": value for name, value in vars(record).items()})
 
     def _as_record[Record](self, kind: type[Record]) -> Record:
         """The reverse of `_keep_fields`. A field that an older file lacks gets its default."""

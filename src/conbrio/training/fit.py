@@ -13,13 +13,13 @@ import numpy as np
 
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike
-from conbrio.core.random import settle_seed
 from conbrio.core.version import VERSION
 from conbrio.parallel.team import Team
 from conbrio.training import loop
 from conbrio.training.checkpoint import Checkpoint
 from conbrio.training.estimator import LOCAL_OPTIONS, Estimator
 from conbrio.training.progress import Progress
+from conbrio.training.seeds import shared_seed
 
 
 class Fit[E: Estimator]:
@@ -42,8 +42,8 @@ class Fit[E: Estimator]:
         stored = self.store.read(type(estimator).__name__) if self.store and resume else None
         self.earlier = type(estimator).from_step(stored) if stored else None
         if not goes_on:
-            asked = self.earlier.seed_ if self.earlier and estimator.random_state is None else estimator.random_state
-            estimator.seed_ = self.team.on_lead(lambda: settle_seed(asked))
+            asked = getattr(estimator, "random_state", None)
+            estimator.seed_ = shared_seed(self.earlier.seed_ if self.earlier and asked is None else asked, self.team)
         self.seed: int = estimator.seed_
 
     def agree(self, digest: Callable[[], str], facts: dict[str, object], data: str = "this data") -> None:
@@ -61,7 +61,7 @@ class Fit[E: Estimator]:
             raise InputError(f"Cannot resume: the saved run was not made with a checkpoint on {data}.")
 
     def progress(self, work: float) -> Progress:
-        return Progress(work, self.estimator.verbose and self.team.is_lead)
+        return Progress(work, getattr(self.estimator, "verbose", False) and self.team.is_lead)
 
     def save(self) -> None:
         if self.store:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import fields
+from typing import Any
 
 from conbrio.boltzmann.learning.cycle import MachineSettings
 from conbrio.boltzmann.learning.learner import cycles_an_epoch
@@ -35,7 +36,7 @@ def decide(options: MachineOptions, rows: int, groups: Groups, seed: int) -> Mac
     clampings = or_auto(options.clampings, max(1, READS // batch_size))
     rate = RATES[options.solver] * temperature * min(1, math.sqrt(SMALL / groups.size))
     is_tempered = options.persistent and or_auto(options.tempering, groups.size <= MOST_TEMPERED)
-    decided = {
+    decided: dict[str, Any] = {
         "epochs": or_auto(options.epochs, max(LEAST_EPOCHS, math.ceil(CYCLES / cycles_an_epoch(rows, batch_size)))),
         "batch_size": batch_size,
         "clampings": settings.whole(setting("clampings"), clampings, most=MOST_READS // batch_size),

@@ -92,7 +92,7 @@ class BoltzmannMachine(MachineOptions, Estimator):
         self.groups_: tuple[int, ...] = tuple(groups)
         self.connections_: Array = mask
         self.settings_, self.planned_cycles_ = asdict(plan), plan.epochs * cycles_an_epoch(len(data), plan.batch_size)
-        vars(self).pop("classes_", None)
+        self.__dict__.pop("classes_", None)
         if classes is not None:
             self.classes_ = classes
         fit.train(

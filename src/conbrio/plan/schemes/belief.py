@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -116,7 +117,7 @@ class ContrastiveDivergence(Scheme):
         from conbrio.belief.starting import initial_state
 
         (visible, hidden), hardware, batch = layer, Hardware("cpu", threads), rows * team.size
-        precision = hardware.precision("auto", self._batch, max(map(math.prod, pairwise(self.layers))))
+        precision: Any = hardware.precision("auto", self._batch, max(map(math.prod, pairwise(self.layers))))
         data = np.random.default_rng(0).random((max(ROWS, 4 * batch), visible), np.float32)
         rbm = RBM(hidden, epochs=0, learning_rate=1e-7, weight_sd=0.01, precision=precision, random_state=0)
         settings = replace(LayerSettings(**rbm.fit(data[:1, :1]).settings_), batch_size=batch)
