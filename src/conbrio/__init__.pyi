@@ -30,9 +30,9 @@ from .formats.cells import read_cells as read_cells
 from .formats.cells import write_cells as write_cells
 from .formats.cells import write_transient as write_transient
 from .formats.dataset import Dataset as Dataset
+from .formats.frames import read_table as read_table
 from .formats.problems.reading import read_problem as read_problem
 from .formats.reading import read_data as read_data
-from .formats.table import read_table as read_table
 from .formats.template_file import read_templates as read_templates
 from .formats.template_file import write_templates as write_templates
 from .models.development import Development as Development

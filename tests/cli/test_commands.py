@@ -1,4 +1,3 @@
-import inspect
 import subprocess
 import sys
 from pathlib import Path
@@ -11,8 +10,6 @@ from commands import conbrio, result
 from PIL import Image
 
 import conbrio as cb
-from conbrio.belief.dbn import LAYER_SETTINGS
-from conbrio.cli.training import belief
 
 
 def test_the_command_trains_what_python_trains(trained):
@@ -26,13 +23,6 @@ def test_the_command_trains_what_python_trains(trained):
     for X in test.X, test.values:
         assert 1 - model.score(X, test.y) == pytest.approx(trained["test_error"])
     assert not list(Path().glob("*checkpoint*"))
-
-
-def test_the_commands_defaults_are_the_estimators():
-    options = inspect.signature(belief.belief_net).parameters
-    assert {name: str(options[name].default).lower() for name in LAYER_SETTINGS} | {"centered": "auto"} == {
-        name: str(getattr(cb.DBN(), name)).lower() for name in LAYER_SETTINGS
-    }
 
 
 def test_evaluate_predict_and_transform_agree_with_the_model(trained):

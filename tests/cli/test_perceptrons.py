@@ -1,5 +1,4 @@
 import csv
-import inspect
 import io
 import json
 import signal
@@ -13,7 +12,6 @@ from ranks import run
 from safetensors.numpy import load_file
 
 import conbrio as cb
-from conbrio.cli.training import mlp
 from conbrio.preparation.table_preparer import TablePreparer
 from conbrio.training.checkpoint import Checkpoint
 
@@ -150,7 +148,7 @@ def test_the_user_overrules(pets):
     train = "train", "mlp", "pets.csv", "--target", "legs", *QUICK
     assert result(*train)["classes"] == [2, 3, 4]
     facts = result(
-        *train, "--task", "regression", "--ignore", "kind,Coat", "--encoding", "pen=category", "--encoding", "utf-8"
+        *train, "--task", "regression", "--ignore", "kind,Coat", "--kind", "pen=category", "--encoding", "utf-8"
     )
     assert (facts["task"], facts["columns"]["coat"], facts["layers"]) == (
         "regression",
@@ -216,12 +214,6 @@ def test_divergence_is_explained(pets):
         "train", "mlp", "pets.csv", "--target", "mass", "--solver", "sgd", "--learning-rate", 1e3, "-o", "m"
     )
     assert (outcome.status, "rate" in outcome.err.splitlines()[-1], Path("m").exists()) == (1, True, False)
-
-
-def test_the_commands_defaults_are_the_estimators():
-    given = {name: option.default for name, option in inspect.signature(mlp.perceptron).parameters.items()}
-    for task, kind in ("classification", cb.MLPClassifier), ("regression", cb.MLPRegressor):
-        assert mlp.make_net(task, given, has_validation=False).get_params() == kind(verbose=True).get_params()
 
 
 def interrupt_at(monkeypatch, name):

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from conbrio.core.errors import InputError
+from conbrio.formats.frames import read_table
 from conbrio.formats.reading import read_data
-from conbrio.formats.table import read_table
 
 CLEAN = "size,mass,kind\n1.5,-2,cat\n0.25,30,dog\n4,5,cat\n"
 VALUES = [[1.5, -2], [0.25, 30], [4, 5]]

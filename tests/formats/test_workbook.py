@@ -4,8 +4,8 @@ import openpyxl
 import pytest
 
 from conbrio.core.errors import InputError
+from conbrio.formats.frames import read_table
 from conbrio.formats.reading import read_data
-from conbrio.formats.table import read_table
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 from ranks import check_on, launch
 
 import conbrio as cb
-from conbrio.core.model_file import read_steps
+from conbrio.core.model_file import ModelFile
 from conbrio.core.threads import available_threads
 
 
@@ -29,7 +29,7 @@ def collectives(team):
     assert team.on_lead(lambda: time.sleep(0.3) or team.rank) == 0
     assert team.is_lead or team.seconds_waited > 0.1
     with pytest.raises(cb.InputError, match="no model file"):
-        team.on_lead(lambda: read_steps("absent"))
+        team.on_lead(lambda: ModelFile.read("absent").steps)
     with pytest.raises(FileNotFoundError):
         team.on_lead(Path("absent").read_text)
     with pytest.raises(cb.InputError, match="C order"):

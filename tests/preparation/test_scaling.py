@@ -6,7 +6,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from conbrio.core import memory
 from conbrio.core.errors import InputError
-from conbrio.core.model_file import read_steps
+from conbrio.core.model_file import ModelFile
 from conbrio.preparation.scaling import UnitScaler
 
 PIXELS = np.array([[0, 255], [204, 102]], np.uint8)
@@ -81,7 +81,7 @@ def test_refusals(training, later, message):
 def test_a_saved_scaler_is_the_same(tmp_path):
     frame = pd.DataFrame({"a": [1, 3, 2], "b": [0.5, -1, 2]})
     UnitScaler((1, 2), "F").fit(frame).save(tmp_path / "a.safetensors")
-    loaded = UnitScaler.from_step(*read_steps(tmp_path / "a.safetensors"))
+    loaded = UnitScaler.from_step(*ModelFile.read(tmp_path / "a.safetensors").steps)
     assert loaded.transform(frame).tolist() == [[0, 0.5], [1, 0], [0.5, 1]]
     assert (loaded.image, loaded.feature_names_in_.tolist()) == (((1, 2), "F"), ["a", "b"])
     assert loaded.describe() == "scaled to 0..1 by each column's range"

@@ -19,7 +19,7 @@ import pandas as pd
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from commands import conbrio, result
-from released.recipes import COMMANDS, outputs, pipelines, python_jobs
+from released.recipes import COMMANDS, WEIGHTS, outputs, pipelines, python_jobs
 
 import conbrio as cb
 from conbrio.core.model_file import FORMAT_VERSION
@@ -98,6 +98,9 @@ def save_commands():
             printed[name]["predict"] = result("predict", f"{name}.safetensors", data.split()[0])
         for path in Path().glob(f"{name}.*"):
             shutil.copy(path, FOLDER)
+    cb.basic.run(
+        WEIGHTS + "".join(f'save_weights(w, "{FOLDER / name}")\n' for name in ("basic.weights", "basic-weights.npy"))
+    )
     (FOLDER / "printed.json").write_text(json.dumps(printed) + "\n")
 
 

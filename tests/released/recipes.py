@@ -54,6 +54,7 @@ def outputs(model, X):
     return {name: getattr(model, name)(X) for name in ("transform", "predict", "predict_proba") if hasattr(model, name)}
 
 
+WEIGHTS = "a = new_layer(2): b = new_layer(3): w = new_weights(a, b)\n"
 IMAGES = "images.npy --labels labels.npy"
 COMMANDS = {  # the training, and the data to apply the model to
     "train-rbm": ("rbm images.npy --hidden 5 --epochs 3", "images.npy"),

@@ -5,14 +5,13 @@ from sklearn.metrics import multilabel_confusion_matrix
 
 import conbrio as cb
 from conbrio.report import perceptron
-from conbrio.workflows.models import parts_of
 
 
 @pytest.mark.parametrize("epochs", [2, 500])
 def test_several_labels_are_reported_as_misses_and_false_alarms(tmp_path, epochs):
     X, y = make_multilabel_classification(120, n_classes=4, random_state=0)
     net = cb.MLPClassifier(epochs=epochs, weight_cost=0, random_state=0).fit(X, y)
-    labels = perceptron.label_errors(perceptron.measured(parts_of(net), X, y))
+    labels = perceptron.label_errors(cb.Model.of(net).evaluate((X, y)))
     matrices = multilabel_confusion_matrix(y, net.predict(X))
     for label, matrix, column in zip(labels, matrices, y.T, strict=True):
         assert (label.missed, label.false_alarms) == (matrix[1, 0], matrix[0, 1])

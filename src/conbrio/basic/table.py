@@ -168,17 +168,6 @@ def options_of(kind: type, leaving: Collection[str] = ()) -> dict[str, Option]:
     return {SHORT_NAMES.get(name, name): each for name, each in declared(kind).items() if name not in hidden}
 
 
-def settings_of(target: Callable[..., Any], leaving: Collection[str] = ()) -> dict[str, Any]:
-    """The defaults of a class or function, as `options`. How a run is shared out is not the program's business."""
-    hidden = {"team", "threads", "verbose", *leaving}
-    parameters = inspect.signature(target).parameters.values()
-    return {
-        SHORT_NAMES.get(p.name, p.name): Option(p.default, "")
-        for p in parameters
-        if p.default is not REQUIRED and p.name not in hidden
-    }
-
-
 def _kinds(annotation: Any) -> tuple[str, ...]:
     """Classes are known by name, so that the library need not import them to describe itself."""
     if annotation is REQUIRED:
@@ -200,6 +189,6 @@ def _setting(value: Any, option: Option) -> Any:
         return value.value
     if isinstance(value, str):
         return None if value.lower() == "none" and value not in option.words else value
-    if bool in option.types or isinstance(option.default, bool):
+    if bool in option.types:
         return bool(value)
     return int(value) if finite(value).is_integer() else value

@@ -151,7 +151,10 @@ class BeliefNet(LayerOptions, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         """
         draws, gibbs_steps = settings.whole("draws", draws), settings.whole("gibbs_steps", gibbs_steps, most=10**9)
         seed = random.settle_seed(self.random_state if random_state is None else random_state)
-        first, states = None if start is None else self.checked(start), getattr(self, "start_states_", np.zeros(0, np.float32))
+        first, states = (
+            None if start is None else self.checked(start),
+            getattr(self, "start_states_", np.zeros(0, np.float32)),
+        )
         return self._stack().sample(draws, gibbs_steps, first, states, binary, seed)
 
     def find_prototypes(self, X: Any) -> Self:

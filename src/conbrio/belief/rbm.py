@@ -189,7 +189,9 @@ class RBM(RBMOptions, BeliefNet):
         )
         self._check_arrays(floats, or_empty=True, chains_=(None, None, *hidden))
         self._check_arrays(float, input_centre_=real, input_factor_=real, epoch_totals_=(3,))
-        curves: dict[str, Any] = dict.fromkeys(("error_curve_", "batch_error_curve_", "activity_curve_"), (len(self.error_curve_),))
+        curves: dict[str, Any] = dict.fromkeys(
+            ("error_curve_", "batch_error_curve_", "activity_curve_"), (len(self.error_curve_),)
+        )
         self._check_arrays(float, finite=False, **curves)  # MATLAB's struct has only one of them
         self._check_counts("n_steps_", "epoch_rows_")
         if (self.variances_ <= 0).any() or (self.input_factor_ <= 0).any():

@@ -41,7 +41,8 @@ def page() -> str:
     rows = [
         "# Options",
         "",
-        "Neuro-Basic has Python's names, but for `hidden` and `seed`. `python -m conbrio.cli.reference` writes this page.",
+        "Neuro-Basic has Python's names, but for `hidden` and `seed`.",
+        "`python -m conbrio.cli.reference` writes this page.",
     ]
     for title, (takers, kinds, earlier) in SECTIONS.items():
         options = {name: each for kind in kinds for name, each in declared(kind).items()}

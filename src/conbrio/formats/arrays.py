@@ -8,6 +8,7 @@ import numpy as np
 
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array, check_fits
+from conbrio.core.naming import setting
 from conbrio.core.phrases import counted, dimensions
 from conbrio.core.pictures import ImageLayout
 from conbrio.formats.dataset import Dataset
@@ -25,7 +26,7 @@ def dataset_from_array(array: Array, source: str, origin: str) -> Dataset:
     if array.ndim < 2:
         raise InputError(
             f"{source} holds a list of {counted(array.size, 'number')}, as a file of labels does. "
-            "Give the examples first, one a row, and the labels with --labels."
+            f"Give the examples first, one a row, and the labels with {setting('labels')}."
         )
     array = _channels_last(array, source)
     if not array.dtype.isnative or (array.ndim > 2 and not array.flags.c_contiguous):

@@ -14,18 +14,33 @@ from conbrio.preparation.ranges import column_ranges, divide_by_255, is_eight_bi
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Examples as they were read, one a row."""
+    """Examples as they were read, one a row.
 
-    values: Array = field(repr=False)  # the numbers as stored
+    Parameters
+    ----------
+    values, y : the numbers as they were stored, and any labels.
+    image : how a row is a picture.
+    columns, target : the header of a table's inputs, and that of its labels.
+    description, notes : what was read and how, and what else the user should be told.
+    test, validation : such parts of the same file.
+    files : each row's file, within its folder.
+
+    Examples
+    --------
+    >>> cb.Dataset(np.array([[0, 51]], np.uint8)).X
+    array([[0. , 0.2]], dtype=float32)
+    """
+
+    values: Array = field(repr=False)
     y: Array | None = field(default=None, repr=False)
     image: ImageLayout | None = None
     columns: tuple[str, ...] | None = field(default=None, repr=False)
-    target: str | None = None  # the header of the column that held the labels
-    description: str = ""  # what was read and how, in one line
-    notes: tuple[str, ...] = ()  # what else the user should be told
-    test: Dataset | None = None  # a test part found in the same file
-    validation: Dataset | None = None  # a part of it that is meant for deciding when to stop
-    files: tuple[str, ...] | None = field(default=None, repr=False)  # each row's file, within its folder
+    target: str | None = None
+    description: str = ""
+    notes: tuple[str, ...] = ()
+    test: Dataset | None = None
+    validation: Dataset | None = None
+    files: tuple[str, ...] | None = field(default=None, repr=False)
 
     @cached_property
     def X(self) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 from conbrio.core.errors import InputError
 from conbrio.core.finite import check_finite
 from conbrio.core.memory import Array
+from conbrio.core.naming import setting
 from conbrio.core.phrases import counted, dimensions
 from conbrio.core.text import text_array
 
@@ -53,7 +54,7 @@ def _class_indices(matrix: Array, count: int, source: str) -> Array:
     if matrix.ndim > 2:
         raise InputError(
             f"{source} holds {dimensions(matrix.shape)} values, as a file of images does. "
-            "Give the examples first, and the labels with --labels."
+            f"Give the examples first, and the labels with {setting('labels')}."
         )
     if len(matrix) != count == matrix.shape[1]:
         matrix = matrix.T

@@ -7,6 +7,7 @@ import pandas as pd
 
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
+from conbrio.core.naming import setting
 from conbrio.core.phrases import listed
 from conbrio.core.text import text_array
 from conbrio.formats.arrays import dataset_from_array
@@ -29,7 +30,7 @@ def dataset_from_table(table: Table, target: str | None) -> Dataset:
         if cells.empty:
             raise InputError(f"{table.path} has no columns besides the target, {target}.")
     elif name := next((name for name in cells.columns if name.lower() in LABEL_NAMES - {"y"}), None):
-        notes.append(f"The column {name} was read as an input. If it holds the labels, give --target {name}.")
+        notes.append(f"The column {name} was read as an input. If it holds labels, give {setting('target', name)}.")
     origin = "text with a header" if table.has_header else "text with no header"
     dataset = dataset_from_array(_matrix(table, cells), str(table.path), origin)
     dataset = replace(dataset, columns=tuple(cells.columns) if table.has_header else None, notes=tuple(notes))
@@ -63,7 +64,7 @@ def _labels(table: Table, column: pd.Series) -> Array:
             f"{table.path} has no label on line {missing.idxmax()}, column {column.name}. "
             "Fill it in, or remove the row."
         )
-    return np.asarray(column) if column.dtype.kind in "iuf" else text_array(list(map(str, column.tolist())))
+    return np.asarray(column) if column.dtype.kind in "iufb" else text_array(list(map(str, column.tolist())))
 
 
 def _matrix(table: Table, cells: pd.DataFrame) -> Array:
@@ -94,5 +95,6 @@ def _fault(column: pd.Series, line: int, numbers: Array) -> str:
     if not isinstance(cell, str):
         return "the value is infinite. Put a number there, or remove the row."
     if np.isnan(numbers).all():
-        return f"{cell[:40]!r} is not a number. Remove the column or, if it holds labels, give --target {column.name}."
+        target = setting("target", column.name)
+        return f"{cell[:40]!r} is not a number. Remove the column or, if it holds labels, give {target}."
     return f"{cell[:40]!r} is not a number. Correct it, or remove the row."

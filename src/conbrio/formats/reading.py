@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike
 from conbrio.core.memory import Array
+from conbrio.core.naming import setting
 from conbrio.formats.arrays import dataset_from_array
 from conbrio.formats.dataset import Dataset
 from conbrio.formats.idx import read_idx
@@ -47,9 +48,19 @@ def read_data(
 ) -> Dataset:
     """Read examples from an IDX, .npy, .npz, .mat, CSV, .xlsx, FANN or Proben1 file, an image, or a folder of images.
 
-    `labels` is a file of labels, which take the place of any that come with the examples. `target` is the column of
-    a table that holds them: its name or, with no header, its number from 1. `variable` is the array to read from a
-    .mat or .npz file. `sheet`, `encoding` and `decimal` are as for `read_table`.
+    Parameters
+    ----------
+    path : the file or folder.
+    labels : a file of labels, which take the place of any that come with the examples.
+    target : the column of a table that holds them: its name or, with no header, its number from 1.
+    variable : the array to read from a .mat or .npz file.
+    sheet, encoding, decimal : as for `read_table`.
+
+    Examples
+    --------
+    >>> np.save("images.npy", np.full((5, 2, 2), 255, np.uint8))
+    >>> cb.read_data("images.npy").X[0]
+    array([1., 1., 1., 1.], dtype=float32)
     """
     column, dialect = None if target is None else str(target), Dialect(sheet, encoding, decimal)
     content = open_data(Source(Path(path), labels, [column] if column else [], variable, dialect))
@@ -60,14 +71,16 @@ def open_data(source: Source, known: Sequence[str] = ()) -> Dataset | Table:
     """A table as it is, or else the examples. `known` are more names that give a table's header away."""
     path, labels, targets, variable, dialect = source
     if labels is not None and targets:
-        raise InputError("The labels come from --labels or from --target. Give only one of them.")
+        raise InputError(
+            f"The labels come from {setting('labels')} or from {setting('target')}. Give only one of them."
+        )
     path = path.expanduser()
     kind = None if path.is_dir() else format_of(path)
     found = kind.value if kind else "a folder"
     if variable is not None and kind not in NAMED_ARRAYS:
-        raise InputError(f"--variable names an array in a .mat or .npz file, and {path} is {found}. Leave it out.")
+        raise InputError(f"{setting('variable')} names an array in a .mat or .npz file, and {path} is {found}.")
     if dialect.sheet is not None and kind is not Format.XLSX:
-        raise InputError(f"--sheet names a sheet of a workbook, and {path} is {found}. Leave it out.")
+        raise InputError(f"{setting('sheet')} names a sheet of a workbook, and {path} is {found}. Leave it out.")
     text = data_text(path, dialect.encoding) if kind is Format.TEXT else None
     patterns = read_patterns(path, text) if text else None
     if kind in (Format.TEXT, Format.XLSX) and not patterns:
@@ -75,8 +88,9 @@ def open_data(source: Source, known: Sequence[str] = ()) -> Dataset | Table:
 
         return open_table(path, [*targets, *known], dialect, text)
     if targets:
-        remedy = "has its outputs marked. Leave it out" if patterns else f"is {found}. Give its labels with --labels"
-        raise InputError(f"--target names a column of a table, and {path} {remedy}.")
+        remedy = f"is {found}. Give its labels with {setting('labels')}"
+        remedy = "has its outputs marked. Leave it out" if patterns else remedy
+        raise InputError(f"{setting('target')} names a column of a table, and {path} {remedy}.")
     if patterns:
         return patterns
     if kind in ONE_ARRAY:

@@ -1,7 +1,6 @@
 """From a table of text or a workbook to a DataFrame, whose cells may be numbers, text or missing."""
 
 import io
-import logging
 import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from conbrio.core.errors import InputError
-from conbrio.core.files import PathLike
 from conbrio.core.memory import check_fits
 from conbrio.core.phrases import counted, listed
 from conbrio.formats.opening import Format, explained, format_of
@@ -26,8 +24,6 @@ from conbrio.preparation.numerals import CODE, MISSING, NUMERAL
 MOST_COLUMNS = 200_000
 WIDE = 2000  # columns
 DECIMAL_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ",", None: None}
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,35 +93,6 @@ class FrameTable(Table):
     def spelt(self, position: int | None) -> pd.Series:
         cells = Cells(self.cells.iloc[:, position], self.cells.columns[position])
         return pd.Series(cells.spread(np.array(cells.names, object), "", object), self.cells.index, object)
-
-
-def read_table(
-    path: PathLike,
-    *,
-    target: str | None = None,
-    sheet: str | int | None = None,
-    encoding: str | None = None,
-    decimal: str | None = None,
-) -> pd.DataFrame:
-    """Read a CSV, TSV or .xlsx file as people save them. `attrs["notes"]` of the result says what was left out.
-
-    Numbers come as numbers, gaps as NaN, and all else as text. The column `target` holds labels: it keeps its spelling,
-    and rows that have none are left out. `sheet` is a workbook's, by name or by number from 1. `encoding`, such as
-    "cp1251", and `decimal`, "point" or "comma", are for files that leave them in doubt.
-    """
-    table = open_table(Path(path).expanduser(), [target] if target else [], Dialect(sheet, encoding, decimal))
-    frame, notes = table.cells, list(table.notes)
-    if target is not None:
-        from conbrio.formats.targets import read_targets
-
-        targets = read_targets(table, [target])
-        frame = frame[targets.rows].assign(**{targets.names[0]: targets.y})
-        notes += targets.notes
-    for note in notes:
-        log.warning("%s: %s", table.path.name, note)
-    frame.index = pd.RangeIndex(len(frame))
-    frame.attrs["notes"] = tuple(notes)
-    return frame
 
 
 def open_table(

@@ -10,6 +10,7 @@ import pandas as pd
 
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
+from conbrio.core.naming import setting
 from conbrio.core.phrases import counted, listed
 from conbrio.formats.labels import labels_from_names
 from conbrio.formats.table import Table
@@ -47,7 +48,7 @@ def read_targets(table: Table, names: Sequence[str], task: str | None = None, cl
     positions = [table.position(name) for name in names]
     columns = [Cells(table.cells.iloc[:, place], table.cells.columns[place], table.decimal) for place in positions]
     if len(columns) > 1 and task == CLASSIFICATION and not all(cells.is_numeric for cells in columns):
-        raise InputError("A classifier has one column of labels, or several of 0 and 1. Give one --target.")
+        raise InputError(f"A classifier has one column of labels, or several of 0 and 1. Give one {setting('target')}.")
     task = REGRESSION if len(columns) > 1 else task or _task_of_column(columns[0])
     notes: list[str] = []
     if task == CLASSIFICATION:

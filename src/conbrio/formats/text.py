@@ -8,6 +8,7 @@ from charset_normalizer import from_bytes
 
 from conbrio.core.errors import InputError
 from conbrio.core.memory import check_fits
+from conbrio.core.naming import setting
 from conbrio.formats.opening import Format, explained, format_of, unpacked, unpacked_size
 
 MOST_BYTES = 2 * 10**9
@@ -31,7 +32,7 @@ def data_text(path: Path, encoding: str | None) -> str:
     """The text of a file of examples, with plain line ends and spaces."""
     unknown = (
         "is not a format that conbrio reads: IDX, .npy, .npz, .mat, CSV, .xlsx, FANN, Proben1 or an image. "
-        "If it is text, give its --encoding."
+        f"If it is text, give its {setting('encoding')}."
     )
     return plain(read_text(path, 4, "Save it as .npy, which has no limit.", unknown, encoding))
 
@@ -55,7 +56,7 @@ def read_text(path: Path, growth: int, if_too_long: str, if_not_text: str, encod
         try:
             decoded: object = content.decode(encoding).removeprefix("\N{BYTE ORDER MARK}")
         except (LookupError, UnicodeError) as error:
-            raise InputError(f"Cannot read {path} as {encoding}: {error}. Correct --encoding.") from error
+            raise InputError(f"Cannot read {path} as {encoding}: {error}. Correct {setting('encoding')}.") from error
     else:
         # These settings turn off the test for prose, which numbers fail and which then garbles good UTF-8.
         decoded = from_bytes(content, cp_isolation=ENCODINGS, steps=1, chunk_size=1, threshold=10).best()

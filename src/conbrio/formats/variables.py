@@ -10,6 +10,7 @@ import numpy as np
 
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
+from conbrio.core.naming import setting
 from conbrio.core.phrases import dimensions, listed
 from conbrio.core.pictures import ImageLayout
 from conbrio.formats.arrays import CHANNELS, dataset_from_array
@@ -80,7 +81,7 @@ class Variables:
         tests = {CONVENTIONS[name.lower()].test for name in names if name.lower() in CONVENTIONS}
         names = [name for name in names if name.lower() not in tests]
         if len(names) != 1:
-            remedy = "Choose with --variable." if names else "Save the examples as an array of numbers."
+            remedy = f"Choose with {setting('variable')}." if names else "Save the examples as an array of numbers."
             raise InputError(f"Cannot tell where the examples are in {self.path}. {self._contents()} {remedy}")
         return names[0]
 

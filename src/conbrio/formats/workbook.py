@@ -12,6 +12,7 @@ from typing import Any
 import openpyxl
 
 from conbrio.core.errors import InputError
+from conbrio.core.naming import setting
 from conbrio.core.phrases import listed
 from conbrio.formats.opening import explained
 from conbrio.formats.text import MOST_BYTES, plain
@@ -42,7 +43,8 @@ def sheet_text(path: Path, sheet: str | int | None, names: Collection[str]) -> t
     padded = (row and row + [""] * (width - len(row)) for row in rows)
     csv.writer(text, delimiter=SEPARATOR, lineterminator="\n").writerows(padded)
     others = [each.title for each in sheets if each is not chosen]
-    notes = [f"Took the sheet {chosen.title}. For {listed(others)}, give --sheet."] if others and sheet is None else []
+    choice = f"Took the sheet {chosen.title}. For {listed(others)}, give {setting('sheet')}."
+    notes = [choice] if others and sheet is None else []
     return plain(text.getvalue()), notes
 
 

@@ -43,7 +43,10 @@ def perceptron_for(data: Data, **options: Any) -> Perceptron:
 def train(learner: Learner, job: Job, hold_out: float | None, folds: int | None) -> Model:
     """Train a net on every row, and further ones without some rows if the error has to be measured in that way."""
     training, team, output = job.training, job.team, job.output
-    plan, net = holding_out.plan(training, hold_out, folds), learner.estimator if isinstance(learner, Cooperative) else learner
+    plan, net = (
+        holding_out.plan(training, hold_out, folds),
+        learner.estimator if isinstance(learner, Cooperative) else learner,
+    )
     if training.validation and net.early_stopping is None:
         net.early_stopping = True
     if output and not job.resume:

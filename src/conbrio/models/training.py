@@ -2,6 +2,7 @@
 
 import os
 from contextlib import ExitStack
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from conbrio.core.files import check_output
 from conbrio.core.model_file import check_replaceable
 from conbrio.core.naming import setting
 from conbrio.core.options import declared, takes
-from conbrio.formats.targets import CLASSIFICATION, REGRESSION
+from conbrio.formats.targets import REGRESSION
 from conbrio.models import belief_training, outputs, perceptron_training
 from conbrio.models.data import Data
 from conbrio.models.job import Job
@@ -118,7 +119,7 @@ def _training_set(net: Any, data: Data, frozen: Model | None, options: TrainingO
         return training
     scaling = frozen.expectation.preparation if frozen and frozen.belief_net else None
     units = net._plan()[0].units if isinstance(net, BeliefNet) else "binary"
-    return data.for_visible_units(scaling or units, options.image_shape)
+    return data.for_visible_units(deepcopy(scaling) or units, options.image_shape)
 
 
 def _with_test(training: TrainingSet, data: Data, options: TrainingOptions) -> TrainingSet:

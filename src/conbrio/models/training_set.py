@@ -14,7 +14,7 @@ from conbrio.core.memory import Array
 from conbrio.core.naming import setting
 from conbrio.core.phrases import listed
 from conbrio.formats.dataset import Dataset
-from conbrio.formats.table import Table
+from conbrio.formats.table import FrameTable, Table
 from conbrio.formats.targets import CLASSIFICATION, MULTI_LABEL, REGRESSION, read_targets, task_of
 from conbrio.models.examples import Examples, Expectation, Preparation, from_numbers, tell
 from conbrio.models.labels import spelt
@@ -24,7 +24,7 @@ from conbrio.preparation.columns import Number, Unused
 from conbrio.preparation.ranges import column_ranges, is_eight_bit
 from conbrio.preparation.recognition import recognise
 from conbrio.preparation.scaling import UnitScaler
-from conbrio.preparation.table_preparer import TablePreparer
+from conbrio.preparation.table_preparer import FrameTable, TablePreparer
 
 LEAST_PIXELS = 64
 MOST_LISTED = 40  # of more columns, the plain ones are only counted
@@ -111,6 +111,8 @@ def of_table(table: Table, targets: Sequence[str], y: Array | None, options: Tab
         names, found, y, rows, notes = read_targets(table, asked, task, ["NA"] * (kind == "category"))
         frame = frame[rows]
         tell(notes)
+        if isinstance(table, FrameTable) and len(names) == 1 and frame[names[0]].dtype == bool:
+            y = frame[names[0]].to_numpy()
         y, task = _settled(y, task, listed(names), found if len(names) == 1 else None)
     else:
         y, task = _settled(y, task, "the labels")

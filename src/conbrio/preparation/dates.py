@@ -9,6 +9,7 @@ import pandas as pd
 
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
+from conbrio.core.naming import setting
 
 _TIME = r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AP]M)?"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -39,7 +40,7 @@ def day_comes_first(cells: Sequence[str], usual: bool | None = None) -> bool | N
         return True
     raise InputError(
         f"{unsure[0]!r} could have the day or the month first. Write dates as 2024-12-31, or train with "
-        "--encoding COLUMN=day-first or --encoding COLUMN=month-first."
+        f"{setting('kinds', {'COLUMN': 'day-first'})} or {setting('kinds', {'COLUMN': 'month-first'})}."
     )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
+from conbrio.core.naming import setting
 
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?"})
 CODE = re.compile(r"0\d+", re.ASCII)  # 007 is a name more often than a quantity
@@ -53,7 +54,7 @@ def read_numerals(cells: Collection[str], decimal: str | None = None) -> Array:
         if decimal is None and (cell := doubtful(cells)):
             raise InputError(
                 f"the mark in {cell!r} could be a decimal or a thousands separator. "
-                "Say which is the decimal mark, with --decimal point or --decimal comma."
+                f"Say which is the decimal mark, with {setting('decimal', 'point')} or {setting('decimal', 'comma')}."
             )
     return np.array([_value(cell, decimal or ".") for cell in cells], np.float64)
 

@@ -5,11 +5,11 @@ from .figures import plot_layer_errors as plot_layer_errors
 from .figures import plot_learning_curves as plot_learning_curves
 from .figures import plot_receptive_fields as plot_receptive_fields
 from .figures import plot_reconstructions as plot_reconstructions
+from .figures import plot_residuals as plot_residuals
 from .figures import plot_samples as plot_samples
 from .forecast import plot_forecast as plot_forecast
 from .numerosity import write_study as write_study
 from .page import write_report as write_report
-from .figures import plot_residuals as plot_residuals
 from .probes import plot_noise as plot_noise
 from .probes import plot_psychometric as plot_psychometric
 from .probes import plot_selectivity as plot_selectivity

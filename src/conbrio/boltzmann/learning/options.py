@@ -19,8 +19,8 @@ class MachineOptions(RunOptions):
     _: KW_ONLY
     topology: Topology = option(
         "paper",
-        '"paper", that of Nang et al., links the inputs to each other, the outputs to each other, and hidden units to both; '
-        "restricted only visible to hidden units; full every pair. Python takes a matrix of 0 and 1 too.",
+        '"paper", that of Nang et al., links the inputs to each other, the outputs to each other, and hidden units to '
+        'both; "restricted" only visible to hidden units; "full" every pair. Python takes a matrix of 0 and 1 too.',
     )
     epochs: int | Auto = option(
         "auto", 'Passes through the data. "auto" makes about 1,000 cycles, and 5 passes or more.'

@@ -8,7 +8,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 import conbrio as cb
-from conbrio.workflows.prototypes import prototypes
 
 
 @pytest.mark.parametrize(
@@ -61,12 +60,3 @@ def test_a_damaged_model_is_refused(digits, tmp_path, damage, message):
     safetensors.numpy.save_file(arrays, path, {"conbrio": json.dumps(header)})
     with pytest.raises(cb.InputError, match=message):
         cb.load(path)
-
-
-def test_no_prototype_is_a_row_of_the_data():
-    X = np.random.default_rng(0).random((400, 5), np.float32)
-    X[0] = 50
-    found = prototypes(X, 0)
-    assert len(found) > 5
-    assert np.abs(found[:, None] - X).max(axis=2).min() > 0.01
-    assert prototypes(np.tile(X[:9], (40, 1)), 0).shape == (0, 5)

@@ -1,0 +1,92 @@
+"""Nothing is overwritten unasked."""
+
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from commands import conbrio, result
+
+import conbrio as cb
+from conbrio.models import outputs
+
+PETS = "train", "mlp", "pets.csv", "--target", "kind", "--epochs", 2
+TUNED = "train", "dbn", "pets.csv", "--target", "kind", "--hidden", 4, "--epochs", 2, "--fine-tune", "--resume"
+
+
+@pytest.fixture(autouse=True)
+def pets(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, kinds in ("pets.csv", ("cat", "dog")), ("other.csv", "uv"):
+        Path(name).write_text("mass,kind\n" + "".join(f"{i * 0.7},{kinds[i // 20]}\n" for i in range(40)))
+
+
+@contextmanager
+def another_run(name):
+    started, ended = threading.Event(), threading.Event()
+
+    def run():
+        with outputs.reserved(Path(name), cb.Team()):
+            started.set()
+            ended.wait()
+
+    thread = threading.Thread(target=run)
+    thread.start()
+    started.wait(30)
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
+
+
+def test_a_model_with_no_name_takes_one_that_no_file_or_run_has():
+    assert result(*PETS)["model"] == "pets.safetensors"
+    with another_run("pets-2.safetensors"):
+        assert result(*PETS)["model"] == "pets-3.safetensors"
+    assert {path.name for path in Path().iterdir()} == {
+        "pets.csv",
+        "other.csv",
+        "pets.safetensors",
+        "pets-3.safetensors",
+    }
+
+
+def test_two_runs_do_not_share_a_name(monkeypatch):
+    monkeypatch.setattr(outputs, "DYING_SECONDS", 0)
+    with another_run("m.safetensors"):
+        refused = conbrio(*PETS, "-o", "./m.safetensors")
+    assert (refused.status, "Another run is training" in refused.err) == (2, True)
+    assert result(*PETS, "-o", "m.safetensors")["rows"] == 8
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda: conbrio(*PETS, "-o", "theirs.pretrained.safetensors").err,
+        lambda: conbrio(*TUNED, "-o", "theirs.safetensors").err,
+        lambda: conbrio("convert", "rbm.safetensors", "theirs.pretrained.safetensors").err,
+        lambda: pytest.raises(cb.InputError, cb.load("rbm.safetensors").save, "theirs.pretrained.safetensors").value,
+        lambda: pytest.raises(cb.InputError, cb.RBM().fit, np.eye(2), checkpoint="theirs.pretrained.safetensors").value,
+    ],
+)
+def test_another_programs_file_is_spared(write):
+    cb.RBM(2, epochs=1).fit(np.eye(2)).save("rbm.safetensors")
+    safetensors.numpy.save_file({"weight": np.arange(3)}, "theirs.pretrained.safetensors")
+    assert "is not a conbrio model" in str(write())
+    assert safetensors.numpy.load_file("theirs.pretrained.safetensors")["weight"].tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("earlier", [("mlp",), ("dbn", "--hidden", 4), ("dbn", "--hidden", 4, "--fine-tune")])
+def test_fine_tuning_does_not_resume_onto_a_model_of_other_data(earlier):
+    result("train", *earlier, "other.csv", "--target", "kind", "--epochs", 2, "-o", "m.safetensors")
+    refused = conbrio(*TUNED, "-o", "m.safetensors")
+    assert (refused.status, "Cannot resume" in refused.err) == (2, True)
+    assert cb.Model.load("m.safetensors").classes.tolist() == ["u", "v"]
+
+
+def test_too_many_repeats_are_refused():
+    refused = conbrio("train", "rbm", "pets.csv", "--target", "kind", "-o", "m.safetensors", "--repeats", 10**7)
+    assert "--repeats must be a whole number from 1 to 10,000" in refused.err
