@@ -17,7 +17,6 @@ from conbrio.cli.training.common import parse_each
         ("train rbm", cb.RBM),
         ("train mlp", cb.MLPClassifier),
         ("train boltzmann", cb.BoltzmannMachine),
-        ("solve", cb.anneal),
         ("cellular", cb.cellular.run),
     ],
 )

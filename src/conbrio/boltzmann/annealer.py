@@ -76,8 +76,7 @@ class AnnealingBatch:
         if annealer.rungs is not None:
             swaps = random.key(setup.seed, Stream.SWAPS, number)
             self._ladders = tempering.Ladders(self.chains, annealer.rungs, swaps, self._own.start, reads)
-        if not number:
-            self.chains.sweep(np.zeros(0))  # compiles
+        self.chains.compile()
 
     def advance(self, sweeps: int) -> None:
         done, given = self.chains.sweeps_done, self._annealer.temperatures

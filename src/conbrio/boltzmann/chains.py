@@ -19,6 +19,8 @@ FLIPPING = 0.12  # the share of trials that succeed, over a usual anneal
 STRETCH_CYCLES = 1.5e8  # between returns to Python; by work and not by time, so that a seed fixes the result
 THREAD_CYCLES = 500_000  # the least work that is worth waking a thread for
 
+_compiled: set[object] = set()
+
 
 class Model(NamedTuple):
     """A network as the kernels take it."""
@@ -78,6 +80,12 @@ class Chains(ABC):
         self._crews: dict[int, Crew] = {}
         self.heat = self._trace.heat[:reads]
 
+    def compile(self) -> None:
+        """Make no sweeps, if these types have not met the kernel yet."""
+        if (types := (type(self), self.model.graph.weights.dtype, self.model.graph.bias.dtype)) not in _compiled:
+            self.sweep(np.zeros(0))
+            _compiled.add(types)
+
     def sweep(self, temperatures: Array) -> None:
         scaled = np.minimum(temperatures / self.model.step, HOTTEST).astype(np.float32)
         dynamics = self.dynamics
@@ -101,8 +109,9 @@ class Chains(ABC):
     def _sweep(self, stretch: Stretch) -> None: ...
 
     def _crew(self, tasks: int, sweeps: int) -> Crew:
-        worth = int(min(self.model.cycles(self.reads)) * sweeps // THREAD_CYCLES)
-        size = 1 if worth < 2 else max(1, min(self.dynamics.threads, tasks))
+        size = max(1, min(self.dynamics.threads, tasks))
+        if size > 1 and min(self.model.cycles(self.reads)) * sweeps < 2 * THREAD_CYCLES:
+            size = 1
         if size not in self._crews:
             self._crews[size] = Crew(size)
         return self._crews[size]
