@@ -8,6 +8,7 @@ import subprocess
 import sys
 from annotationlib import Format
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -34,14 +35,14 @@ MADE_BY_USERS = {  # records and errors are only ever given to them
 @pytest.mark.parametrize("name", MADE_BY_USERS)
 def test_a_public_name_documents_its_parameters_and_its_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("conbrio.basic.table._table", cb.basic.table.builtins().copy())
     text, parameters = (
         inspect.getdoc(PUBLIC[name]),
         inspect.signature(PUBLIC[name], annotation_format=Format.STRING).parameters,
     )
     assert [each for each in parameters if not re.search(rf"\b{each}\b", text.partition(">>>")[0])] == []
     names = {"cb": cb, "np": np, "Path": Path, "__name__": "example"}
-    outcome = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, names, name, None, 0))
+    with mock.patch.dict(cb.basic.table.builtins()):
+        outcome = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, names, name, None, 0))
     plt.close("all")
     assert (outcome.failed, outcome.attempted > 0) == (0, True)
 

@@ -93,7 +93,7 @@ def test_cooperating_learners_are_pythons(options, settings):
     )
     net = cb.MLPClassifier(5, solver="online", epochs=20, random_state=3)
     cohort = cb.Cooperative(net, era=5, **settings).fit(*cb.spirals())
-    np.testing.assert_array_equal(found["net"].parts.net.weights_, cohort.best_estimator_.weights_)
+    np.testing.assert_array_equal(found["net"].net.weights_, cohort.best_estimator_.weights_)
 
 
 def test_a_model_takes_loaded_patterns_as_the_data_behind_them(animals):
@@ -119,7 +119,7 @@ def test_numbers_are_made_ready_as_by_the_command():
     found = cb.basic.run("""
         d = read_data("d.dt"): net = train_mlp(d, hidden = 4, epochs = 5, seed = 1): e = test_error(net, test_part(d))
     """)
-    net = found["net"].parts.net
+    net = found["net"].net
     assert net.early_stopping
     assert net.multilabel_
     assert found["e"] == pytest.approx((net.predict(X[45:]) != (X[45:] > 0.5)).any(axis=1).mean())
@@ -129,7 +129,7 @@ def test_a_table_that_is_overwritten_is_not_taken_for_the_old_one(animals):
     with pytest.raises(cb.basic.BasicError, match=r"line 3: train\.csv has changed"):
         cb.basic.run("""d = read_data("train.csv", target = "kind")
             t = new_table("x", "kind"): add_row(t, 1, "a"): add_row(t, 2, "b"): write_table(t, "train.csv")
-            net = train_mlp(d)""")
+            net = train_mlp(d, epochs = 1): e = test_error(net, d)""")
 
 
 def test_held_out_rows_are_not_trained_on():

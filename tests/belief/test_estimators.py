@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import conbrio as cb
-from conbrio.belief import units
+from conbrio.dense import units
 from conbrio.training import validation
 
 
@@ -170,7 +170,7 @@ def test_values_that_no_unit_can_take_are_refused(dbn, value, message):
     ("options", "message"),
     [
         ({"hidden_layer_sizes": ()}, "at least one layer"),
-        ({"hidden_layer_sizes": (3, 0)}, "size must be a whole number"),
+        ({"hidden_layer_sizes": (3, 0)}, "sizes must be a whole number"),
         ({"hidden_layer_sizes": (3, 10**9)}, "this machine has"),
         ({"epochs": (1, 2, 3)}, "3 values for 2 layers"),
         ({"learning_rate": np.nan}, "learning_rate must be a finite number"),
@@ -180,7 +180,7 @@ def test_values_that_no_unit_can_take_are_refused(dbn, value, message):
         ({"shuffle": "False"}, "True or False"),
         ({"weight_sd": 1e200}, "below 100"),
         ({"threads": 0}, "threads must be"),
-        ({"random_state": -1}, "seed"),
+        ({"random_state": -1}, "random_state"),
     ],
 )
 def test_bad_settings_are_named(digits, options, message):

@@ -5,7 +5,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import conbrio as cb
-from conbrio.boltzmann.learning import fitted, machine
+from conbrio.boltzmann.learning import machine
 from conbrio.training import validation
 
 
@@ -17,8 +17,7 @@ def test_scikit_learn_conventions(estimator, check, monkeypatch):
         return expit(3 * validation.probabilities(*arguments, **options))
 
     monkeypatch.setattr(validation, "_refuse_range", lambda *_: None)
-    for module in fitted, machine:
-        monkeypatch.setattr(module, "probabilities", squashed)
+    monkeypatch.setattr(machine, "probabilities", squashed)
     check(estimator)
 
 

@@ -40,9 +40,8 @@ def test_without_labels_it_reconstructs_and_other_commands_say_why_not():
     assert result("train", "boltzmann", "pairs.npy", "-o", "m", "--epochs", "100")["reconstruction_error"] < 0.05
     for *command, message in [
         ("predict", "m", "pairs.npy", "knows no classes"),
-        ("transform", "m", "pairs.npy", "-o", "h.npy", "holds a Boltzmann machine"),
-        ("report", "m", "holds a Boltzmann machine"),
-        ("convert", "m", "m.mat", "holds a Boltzmann machine"),
+        ("transform", "m", "pairs.npy", "-o", "h.npy", "--layer", 1, "Only a belief net has layers"),
+        ("convert", "m", "m.mat", "the model is a BoltzmannMachine"),
         ("sample", "m", "--start", "pairs.npy", "--start is for"),
         ("evaluate", "m", "pairs.npy", "--device", "cuda", "runs on the CPU"),
         ("train", "boltzmann", "absent.csv", "-o", "n", "--topology", "ring", "paper, restricted, full"),

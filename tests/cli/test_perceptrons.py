@@ -52,8 +52,8 @@ def test_it_says_what_it_did_and_measures_beside_guessing(pets):
 
 
 def test_the_saved_model_has_seen_every_row_and_a_trial_only_its_own(pets, monkeypatch):
-    seen, fit = [], TablePreparer.fit
-    monkeypatch.setattr(TablePreparer, "fit", lambda self, X: seen.append(set(X.index)) or fit(self, X))
+    seen, fit = [], TablePreparer.learn
+    monkeypatch.setattr(TablePreparer, "learn", lambda self, X: seen.append(set(X.index)) or fit(self, X))
     result(*TRAIN, "--cv", 3)
     held = [seen[0] - rows for rows in seen[1:]]
     assert ([len(rows) for rows in held], set.union(*held)) == ([40] * 3, seen[0])
@@ -192,11 +192,12 @@ def test_a_model_from_python_serves_the_commands(pets):
         ("train mlp pets.csv --target kind --ignore fur", "no column fur"),
         ("train mlp pets.csv --target coat --task regression", "Regression needs numbers"),
         ("train mlp pets.csv --target kind --ignore mass,coat", "is left to learn from"),
-        ("train mlp pets.csv --target kind --cv 1", "--cv must be a whole number from 2 to 120"),
+        ("train mlp pets.csv --target kind --cv 121", "--cv must be a whole number from 2 to 120"),
         ("train mlp pets.csv --target kind --cv 2 --test pets.csv", "stand in for test data"),
         ("train mlp pets.csv --target kind --test bare.csv", "lacks columns that the model was trained on: coat"),
         ("train mlp pets.csv --target kind --solver newton", "solver must be one of"),
-        ("train mlp pets.csv --target kind --encoding category", "COLUMN=category"),
+        ("train mlp pets.csv --target kind --kind category", "takes COLUMN=KIND"),
+        ("train mlp pets.csv --target kind --encoding coat=category", "kind, use --kind"),
         ("train mlp pets.csv --target mass --class-weight balanced", "--class-weight is for classes"),
         ("train dbn bare.csv --fine-tune", "needs a label"),
         ("train dbn bare.csv --fine-tune --fine-tune-with dropout=2", "dropout must be"),
@@ -264,7 +265,7 @@ def test_images_as_arrays_or_as_a_table(trained):
         == facts["test_error"]
     )
     assert result("evaluate", "m.safetensors", "test.csv")["test_error"] == facts["test_error"]
-    assert "is for RBMs and belief nets" in conbrio("sample", "m.safetensors").err
+    assert "Sampling is for belief nets" in conbrio("sample", "m.safetensors").err
 
 
 def test_fine_tuning_keeps_both_nets_and_resumes(trained, monkeypatch):

@@ -18,6 +18,7 @@ from conbrio.cooperation.trainer import Outcome, TrainingState
 from conbrio.parallel.team import Team
 from conbrio.perceptron.choices import SOLVERS
 from conbrio.training import loop
+from conbrio.training.fit import Fit
 
 
 class Bowl(BaseEstimator):
@@ -101,7 +102,7 @@ def test_a_learner_that_diverges_spoils_nothing(combine, wild):
 def test_a_perceptron_that_diverged_starts_again_as_new(solver):
     net = cb.MLPRegressor((5, 5), solver=solver, random_state=0)
     X, y = load_diabetes(return_X_y=True)
-    trainer = net.trainer(X, y, None, validation=None, team=Team(), earlier=None, kept=False)
+    trainer = net.trainer(Fit(net, Team()), X, y, None, None)
     worker = trainer.worker(0)
 
     def era(rate):
@@ -274,7 +275,7 @@ def test_it_is_a_scikit_learn_estimator(digits, tmp_path):
     [
         ({"estimator": LogisticRegression()}, "cannot cooperate"),
         ({"learning_rates": (0.1, 0.2), "learners": 3}, "2 learning rates for 3"),
-        ({"learning_rates": 0.1}, "auto, dynamic"),
+        ({"learning_rates": 0.1}, "'auto' or 'dynamic'"),
         ({"learners": 1}, "learners must be"),
         ({"era": 5, "era_seconds": 1}, "only one"),
     ],

@@ -19,8 +19,8 @@ TUNED = "train", "dbn", "pets.csv", "--target", "kind", "--hidden", 4, "--epochs
 @pytest.fixture(autouse=True)
 def pets(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, kinds in ("pets.csv", ("cat", "dog")), ("other.csv", "uv"):
-        Path(name).write_text("mass,kind\n" + "".join(f"{i * 0.7},{kinds[i // 20]}\n" for i in range(40)))
+    for name, power, kinds in ("pets.csv", 1, ("cat", "dog")), ("other.csv", 2, "uv"):
+        Path(name).write_text("mass,kind\n" + "".join(f"{i**power * 0.7},{kinds[i // 20]}\n" for i in range(40)))
 
 
 @contextmanager
@@ -62,21 +62,16 @@ def test_two_runs_do_not_share_a_name(monkeypatch):
     assert result(*PETS, "-o", "m.safetensors")["rows"] == 8
 
 
-@pytest.mark.parametrize(
-    "write",
-    [
-        lambda: conbrio(*PETS, "-o", "theirs.pretrained.safetensors").err,
-        lambda: conbrio(*TUNED, "-o", "theirs.safetensors").err,
-        lambda: conbrio("convert", "rbm.safetensors", "theirs.pretrained.safetensors").err,
-        lambda: pytest.raises(cb.InputError, cb.load("rbm.safetensors").save, "theirs.pretrained.safetensors").value,
-        lambda: pytest.raises(cb.InputError, cb.RBM().fit, np.eye(2), checkpoint="theirs.pretrained.safetensors").value,
-    ],
-)
-def test_another_programs_file_is_spared(write):
-    cb.RBM(2, epochs=1).fit(np.eye(2)).save("rbm.safetensors")
-    safetensors.numpy.save_file({"weight": np.arange(3)}, "theirs.pretrained.safetensors")
-    assert "is not a conbrio model" in str(write())
-    assert safetensors.numpy.load_file("theirs.pretrained.safetensors")["weight"].tolist() == [0, 1, 2]
+def test_another_programs_file_is_spared():
+    theirs = "theirs.pretrained.safetensors"
+    safetensors.numpy.save_file({"weight": np.arange(3)}, theirs)
+    (rbm := cb.RBM(2, epochs=1).fit(np.eye(2))).save("rbm.safetensors")
+    for words in (*PETS, "-o", theirs), (*TUNED, "-o", "theirs.safetensors"), ("convert", "rbm.safetensors", theirs):
+        assert "is not a conbrio model" in conbrio(*words).err
+    for write in lambda: rbm.save(theirs), lambda: rbm.fit(np.eye(2), checkpoint=theirs):
+        with pytest.raises(cb.InputError, match="is not a conbrio model"):
+            write()
+    assert safetensors.numpy.load_file(theirs)["weight"].tolist() == [0, 1, 2]
 
 
 @pytest.mark.parametrize("earlier", [("mlp",), ("dbn", "--hidden", 4), ("dbn", "--hidden", 4, "--fine-tune")])

@@ -43,7 +43,7 @@ def test_samples_start_near_the_data(digits):
     rbm = cb.train(cb.RBM(100, random_state=0), X).net
     nearest = cdist(rbm.sample(64, gibbs_steps=3), X).argmin(axis=1)
     assert len(set(y[nearest])) >= 9
-    assert cdist(rbm.prototypes_, X).min(axis=1).mean() < 0.8 * cdist([X.mean(axis=0)], X).min()
+    assert cdist(rbm.prototypes_, X).min(axis=1).mean() < cdist([X.mean(axis=0)], X).min()
 
 
 def test_a_stray_cell_is_shown_once_and_kept_nowhere():

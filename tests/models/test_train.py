@@ -102,9 +102,9 @@ def test_what_does_not_fit_is_refused(table, net, options, message):
 def test_a_message_names_a_setting_as_its_interface_does(table):
     Path("dates.csv").write_text("day,y\n01/02/2024,1\n03/04/2024,2.5\n05/06/2024,4\n")
     assert "--kind COLUMN=day-first" in conbrio("train", "mlp", "dates.csv", "--target", "y").err
-    with pytest.raises(cb.InputError, match='kinds={"COLUMN": "day-first"}'):
+    with pytest.raises(cb.InputError, match=r'kinds={"COLUMN": "day-first"}'):
         cb.train(cb.MLPRegressor(), "dates.csv", target="y")
-    with pytest.raises(cb.InputError, match='encoding={"COLUMN": "day-first"}'):
+    with pytest.raises(cb.InputError, match=r'encoding={"COLUMN": "day-first"}'):
         cb.TablePreparer().fit(pd.read_csv("dates.csv"))
     with pytest.raises(cb.InputError, match='kinds = "COLUMN=day-first"'):
         cb.basic.run('m = train_mlp(read_data("dates.csv", target = "y"))')

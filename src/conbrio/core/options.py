@@ -11,6 +11,7 @@ that line. Modules of declarations import nothing heavy, so that --help is insta
 import difflib
 import inspect
 import math
+import os
 import re
 import textwrap
 from annotationlib import Format, call_evaluate_function
@@ -119,7 +120,9 @@ class Option:
             return tuple(map(self.item.checked, value))
         if self.item and Mapping in types and isinstance(value, Mapping):
             return {key: self.item.checked(item) for key, item in value.items()}
-        if not types <= PLAIN or (str in types and isinstance(value, str | int)):  # a column may go by its number
+        if not types <= PLAIN or (Path in types and isinstance(value, os.PathLike)):
+            return value
+        if str in types and isinstance(value, str | int):  # a column or a sheet may go by its number
             return value
         if isinstance(value, str) and self.words and types & {int, float}:
             number = "a finite number" if float in types else "a whole number"

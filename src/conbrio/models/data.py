@@ -44,6 +44,8 @@ class Data:
         self.options = TableOptions(
             **{key: v for key, v in vars(options or DataOptions()).items() if key in declared(TableOptions)}
         )
+        if "=" in (self.options.encoding or ""):
+            raise InputError(f"{setting('encoding')} is a character set. For a column's kind, use {setting('kinds')}.")
         target = self.options.target
         self.targets = [str(column) for column in ([target] if isinstance(target, str | int) else target)]
         self._given: Any

@@ -24,7 +24,7 @@ from conbrio.preparation.columns import Number, Unused
 from conbrio.preparation.ranges import column_ranges, is_eight_bit
 from conbrio.preparation.recognition import recognise
 from conbrio.preparation.scaling import UnitScaler
-from conbrio.preparation.table_preparer import FrameTable, TablePreparer
+from conbrio.preparation.table_preparer import TablePreparer
 
 LEAST_PIXELS = 64
 MOST_LISTED = 40  # of more columns, the plain ones are only counted

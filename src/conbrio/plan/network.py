@@ -1,5 +1,6 @@
 """What a team's exchanges carry, and how long they take on a network."""
 
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -45,6 +46,12 @@ class SimulatedTeam(Team):
     def __init__(self, size: int) -> None:
         super().__init__()
         self.size = size
+
+    def collect[T](self, value: T) -> list[T]:
+        return [value] * self.size
+
+    def on_lead[T](self, work: Callable[[], T]) -> T:
+        return work()
 
     def _has_others_for(self, array: Array) -> bool:
         return False
