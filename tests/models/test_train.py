@@ -86,8 +86,8 @@ def test_a_boltzmann_machine_has_probabilities_and_a_report(table):
 @pytest.mark.parametrize(
     ("net", "options", "message"),
     [
-        (cb.RBM(), {"cv": 3}, "cv is not for a RBM"),
-        (cb.MLPClassifier(), {"fine_tune": True}, "fine_tune is not for"),
+        (cb.RBM(), {"cv": 3}, "cv does not apply to RBM"),
+        (cb.MLPClassifier(), {"fine_tune": True}, "fine_tune does not apply"),
         (cb.MLPClassifier(), {"resume": True}, "needs a checkpoint"),
         (cb.MLPClassifier, {}, "train takes one of conbrio's nets"),
         (cb.MLPClassifier(), {"target": ()}, "which column to predict, with target\\."),

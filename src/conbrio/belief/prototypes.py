@@ -6,10 +6,8 @@ visits. So a cluster counts only if it is large and its mean is far from every r
 that are drawn given that mean. The hidden probabilities would not do: they can be solved for the mean itself.
 """
 
-import warnings
-
 import numpy as np
-from scipy.cluster.vq import kmeans2, vq
+from scipy.cluster.vq import kmeans, vq
 
 from conbrio.belief.streams import Stream
 from conbrio.core import random
@@ -24,7 +22,7 @@ def cluster_means(X: Floats, seed: int) -> Floats:
     some = X[np.sort(generator.choice(len(X), min(len(X), 5000, max(500, PIECE_VALUES // X.shape[1])), replace=False))]
     some = np.array(list({row.tobytes(): row for row in some}.values()))
     clusters = min(MOST_CLUSTERS, max(1, len(some) // (3 * LEAST_MEMBERS)))
-    with warnings.catch_warnings(action="ignore"):  # of a cluster that has emptied
-        means, labels = kmeans2(some, clusters, minit="points", rng=generator)  # scikit-learn's would hang after a fork
-    is_large = np.bincount(labels, minlength=clusters) >= LEAST_MEMBERS
-    return np.asarray(means[is_large & (vq(means, some)[1] > LEAST_DISTANCE * np.sqrt(some.var(axis=0).sum()))])
+    spread = float(np.sqrt(some.var(axis=0).sum()))
+    means, _ = kmeans(some, clusters, 1, spread / 1000, rng=generator)  # scikit-learn's would hang after a fork
+    is_large = np.bincount(vq(some, means)[0], minlength=len(means)) >= LEAST_MEMBERS
+    return np.asarray(means[is_large & (vq(means, some)[1] > LEAST_DISTANCE * spread)])

@@ -19,7 +19,7 @@ SHRINKS = 0.9, 0.97
 
 
 def mean(start: Floats, states: Floats, losses: Array, evaluate: Evaluate) -> tuple[Floats, float]:
-    """The paper's."""
+    """The plain mean of the learners' weights, as in Venkateswaran and Obradovic."""
     state = _mean(states, np.flatnonzero(np.isfinite(losses)))
     return state, float(evaluate([lambda: state[0]])[0])
 

@@ -5,7 +5,7 @@
         if one meets the goal, it is the result
         the learners' weights are combined, and their rates may be chosen anew
 
-The paper has a master that combines. Here every rank does, from the same gathered weights.
+They have a master that combines. Here every rank does, from the same gathered weights.
 """
 
 import math
@@ -79,7 +79,7 @@ class Cohort:
         rates = RULES[s.learning_rates](last, self._trainer.rate, s.learners)
         if last and self._is_overdone and s.learning_rates == "auto":
             rates = np.minimum(rates, np.sort(last.rates))
-        if last and s.era_seconds:  # the paper finds that the higher rate belongs on the faster machine
+        if last and s.era_seconds:  # they find that the higher rate belongs on the faster machine
             speeds = np.where(np.isfinite(last.ranked_losses), last.epochs, math.inf)
             rates[np.argsort(speeds, kind="stable")] = rates.copy()
         return rates

@@ -32,7 +32,7 @@ def automatic(last: Era | None, first: float, learners: int) -> Array:
 
 
 def dynamic(last: Era | None, first: float, learners: int) -> Array:
-    """The paper's: evenly over (0, 1), and then over ever less, round the rate of the learner that generalises best."""
+    """Evenly over (0, 1), and then over ever less, round the best learner's (Venkateswaran and Obradovic)."""
     if not last:
         return np.arange(1, learners + 1) / (learners + 1)
     rates, losses = np.array(last.rates), last.ranked_losses

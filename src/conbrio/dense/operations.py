@@ -97,7 +97,7 @@ class Criterion(NamedTuple):
     """The output units and their loss: half the squared error of linear units, and otherwise the cross-entropy."""
 
     kind: int
-    squared: bool  # logistic units with half the squared error, as in the papers
+    squared: bool  # logistic units with half the squared error, as in Müller et al.
     classes: int = 0  # how many there are, if the largest output names the class. With 0, each output stands alone
     flat_spot: float = 0.0  # added to the logistic's derivative
 

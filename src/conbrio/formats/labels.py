@@ -22,7 +22,7 @@ def labels_from_array(array: Array, count: int, source: str) -> Array:
         raise InputError(f"{source} holds values of type {array.dtype}. Labels are real numbers or text.")
     if array.ndim == 2 and array.dtype.kind == "f" and len(array) == count > array.shape[1] > 1 and (array % 1).any():
         check_finite(array, source=source)
-        return np.array(array, np.float64)  # several quantities for each example
+        return np.array(array, np.float64)  # several regression targets for each example
     is_one_row = array.ndim == 2 and len(array) == count == 1 < array.size
     if np.squeeze(array).ndim > 1 or (is_one_row and _is_one_hot(array)):
         array = _class_indices(array, count, source)

@@ -165,7 +165,7 @@ def _are_words(row: Row, numeric: Sequence[int]) -> bool:
 
 
 def _has_units(header: Row, row: Row, used: int, numeric: Sequence[int]) -> bool:
-    """Whether `header` names every column, and the `row` under it cannot: it has gaps, repeats or only brackets."""
+    """Whether `header` names every column, and the `row` under it cannot: it has blanks, repeats or only brackets."""
     names, units = header[:used], (row + [""] * used)[:used]
     is_header = used > 1 and len(set(names) - {""}) == used and _are_words(header, numeric)
     return is_header and (len(set(units)) < used or "" in units[1:] or all(unit[:1] in "([" for unit in units))

@@ -1,4 +1,4 @@
-"""What is to be predicted: classes, spelt as their file spells them, or quantities."""
+"""What is to be predicted: classes, spelt as their file spells them, or regression targets."""
 
 import re
 from collections import Counter
@@ -44,7 +44,7 @@ def task_of(y: Array) -> str:
 
 
 def read_targets(table: Table, names: Sequence[str], task: str | None = None, classes: Sequence[str] = ()) -> Targets:
-    """The named columns, as numbers if there are several. `classes` are classes even if they look like gaps."""
+    """The named columns, as numbers if there are several. `classes` are classes even if they look missing."""
     positions = [table.position(name) for name in names]
     columns = [Cells(table.cells.iloc[:, place], table.cells.columns[place], table.decimal) for place in positions]
     if len(columns) > 1 and task == CLASSIFICATION and not all(cells.is_numeric for cells in columns):
@@ -54,7 +54,7 @@ def read_targets(table: Table, names: Sequence[str], task: str | None = None, cl
     if task == CLASSIFICATION:
         y, rows = _classes(table.spelt(positions[0]), classes, notes)
     else:
-        numbers = np.column_stack([_quantities(cells, table, notes) for cells in columns])
+        numbers = np.column_stack([_numbers(cells, table, notes) for cells in columns])
         rows = ~np.isnan(numbers).any(axis=1)
         y = numbers[rows] if len(columns) > 1 else numbers[rows, 0]
     names = [cells.name for cells in columns]
@@ -72,15 +72,15 @@ def _task_of_column(cells: Cells) -> str:
     if not cells.is_numeric:
         cells = cells.without(cells.unit())
         numerals = cells.spread([bool(NUMERAL.fullmatch(name)) for name in cells.names], False)
-        is_quantity = numerals.sum() >= 0.8 * cells.filled.sum() or (
+        is_number = numerals.sum() >= 0.8 * cells.filled.sum() or (
             2 * numerals.sum() > cells.filled.sum() and holds_numbers(cells)
         )
-        if any(map(CODE.fullmatch, cells.names)) or not is_quantity:
+        if any(map(CODE.fullmatch, cells.names)) or not is_number:
             return CLASSIFICATION
     return task_of(cells.numbers[np.isfinite(cells.numbers)])
 
 
-def _quantities(cells: Cells, table: Table, notes: list[str]) -> Array:
+def _numbers(cells: Cells, table: Table, notes: list[str]) -> Array:
     if unit := cells.unit():
         cells = cells.without(unit)
         notes.append(f"{cells.name} is in {unit}.")

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import scipy.sparse
 
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
@@ -18,7 +19,7 @@ from conbrio.core.options import declared
 from conbrio.core.phrases import counted
 from conbrio.core.pictures import checked_layout
 from conbrio.core.text import text_array
-from conbrio.formats.arrays import dataset_from_array
+from conbrio.formats.arrays import dataset_from_array, densified
 from conbrio.formats.dataset import Dataset
 from conbrio.formats.reading import Source, as_dataset, open_data, read_labels
 from conbrio.formats.table import FrameTable, Table
@@ -150,7 +151,10 @@ class Data:
         if not self.path:
             if self.targets:
                 raise InputError(f"{setting('target')} names a column of a DataFrame. With arrays, give a pair (X, y).")
-            return given if isinstance(given, Dataset) else dataset_from_array(np.asarray(given), self.name, "an array")
+            if isinstance(given, Dataset):
+                return given
+            array = densified(given, Path(self.name)) if scipy.sparse.issparse(given) else np.asarray(given)
+            return dataset_from_array(array, self.name, "an array")
         if self._stamp and self._stamp != _stamp(self.path):
             raise InputError(f"{self.name} has changed since it was read. Read it again, or use another name.")
         known = getattr(expected.preparation, "feature_names_in_", expected.targets)

@@ -85,7 +85,7 @@ def _check_family(net: Any, options: TrainingOptions) -> None:
         raise InputError(f"train takes one of conbrio's nets, such as MLPClassifier(), not {net!r}.")
     for name, each in declared(TrainingOptions).items():
         if name not in declared(family) and getattr(options, name) != each.default:
-            raise InputError(f"{setting(name)} is not for a {type(net).__name__}. Leave it out.")
+            raise InputError(f"{setting(name)} does not apply to {type(net).__name__}. Leave it out.")
     if options.test_labels and options.test is None:
         raise InputError(f"{setting('test_labels')} needs {setting('test')}, the data that they belong to.")
     if options.resume and not (options.output or options.checkpoint):

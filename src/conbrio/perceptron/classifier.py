@@ -172,7 +172,7 @@ def _checked_labels(y: Any) -> Array:
         )
         if labels.dtype == object and not all(isinstance(label, str) for label in labels.flat):
             raise InputError(
-                "Unknown label type: y mixes text with numbers or gaps. Give every row a label of one kind."
+                "Unknown label type: y mixes text with numbers or NaN. Give every row a label of one kind."
             )
         check_classification_targets(labels)
         return (

@@ -11,7 +11,7 @@ RIDGE = 0.01  # as a share of the inputs' mean variance
 
 @blas_threads(1)
 def noise(examples: Examples, criterion: Criterion, classifies: bool) -> float:
-    """The share of the targets' variance that neither a plane nor the nearest neighbour explains, from 0 to 1.
+    """The share of the targets' variance that neither a linear model nor the nearest neighbour explains.
 
     It is less again where the neighbour does far better, since a net then needs the freedom to bend.
     """
@@ -24,10 +24,10 @@ def noise(examples: Examples, criterion: Criterion, classifies: bool) -> float:
         return 0.0
     nearest = (lengths - 2 * products + np.diag(np.full(len(rows), np.inf))).argmin(axis=1)
     by_neighbour = np.square(Y - Y[nearest]).sum() / 2  # both rows carry noise
-    # Ridge regression's errors with each row left out in turn. The added constant lets the plane have an offset.
+    # Ridge regression's errors with each row left out in turn. The added constant lets the model have an offset.
     inverse = np.linalg.inv(products + lengths.sum() + RIDGE * lengths.sum() / X.shape[1] * np.eye(len(rows)))
-    by_plane = np.square(inverse @ Y / inverse.diagonal()[:, None]).sum()
-    bend = min(1, 2 * by_neighbour / by_plane) if by_plane else 1
-    share = min(by_neighbour, by_plane, variance) / variance
+    by_ridge = np.square(inverse @ Y / inverse.diagonal()[:, None]).sum()
+    bend = min(1, 2 * by_neighbour / by_ridge) if by_ridge else 1
+    share = min(by_neighbour, by_ridge, variance) / variance
     # A few wrong labels draw the cross-entropy's weights out further than their share suggests.
     return float((0.8 * share**0.5 if classifies else share) * bend**3)

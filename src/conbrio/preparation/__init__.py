@@ -1,1 +1,1 @@
-"""What turns raw data into a net's inputs: scaling, encoding and the filling of gaps."""
+"""What turns raw data into a net's inputs: scaling, encoding and the filling of missing values."""

@@ -49,7 +49,7 @@ class Cells:
 
     @property
     def is_tidy(self) -> bool:
-        """Whether every cell is a gap, or text with no padding."""
+        """Whether every cell is missing, or text with no padding."""
         return self.names == self._factors[1]
 
     @cached_property
@@ -69,7 +69,7 @@ class Cells:
 
     @cached_property
     def numbers(self) -> Array:
-        """float64, with NaN for a gap or a word."""
+        """float64, with NaN for a missing value or a word."""
         if self.column.dtype.kind in "iufb":
             if isinstance(self.column.dtype, np.dtype):
                 return np.asarray(self.column.to_numpy(), np.float64)
@@ -102,7 +102,7 @@ class Cells:
             return usual if self.is_time else dates.day_comes_first(self.names, usual)
 
     def seconds(self, day_first: bool | None) -> Array:
-        """Times since 1970, with NaN for a gap or for what is no date."""
+        """Times since 1970, with NaN for a missing value or for what is no date."""
         if self.is_time:
             return dates.in_seconds(self.column)
         return self.spread(dates.read_dates(self.names, day_first), np.nan)
@@ -133,5 +133,5 @@ class Cells:
 
 
 def _spelt(value: object) -> str:
-    """A gap turns a column of integers into floats, which must not turn 3 into 3.0."""
+    """A missing value turns a column of integers into floats, which must not turn 3 into 3.0."""
     return str(int(value)) if isinstance(value, float | np.floating) and float(value).is_integer() else str(value)

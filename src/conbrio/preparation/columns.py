@@ -43,7 +43,7 @@ class Unused:
 
 @dataclass(frozen=True)
 class Number:
-    """Standardised. A gap gets the median, and is flagged in a second input if training had gaps."""
+    """Standardised. A missing value gets the median, and is flagged in a second input if training had some."""
 
     name: str
     mean: float
@@ -86,7 +86,7 @@ class Number:
 
     def _gaps(self, median: str) -> str:
         strays = f"; {counted(self.strays, 'cell')} with no {self.kind} taken as missing" * bool(self.strays)
-        return f"{strays}; {counted(self.gaps, 'gap')} filled with {median} and flagged" * bool(self.gaps)
+        return f"{strays}; {counted(self.gaps, 'missing value')} filled with {median} and flagged" * bool(self.gaps)
 
     def _scaling(self, cells: Cells, values: Array, notes: list[str]) -> Writer:
         least, most = self.low - FAR * self.sd, self.high + FAR * self.sd
@@ -115,7 +115,7 @@ class Number:
         if strays.any():
             remarks.append(self.stray_note(cells))
         if gaps.any():
-            remarks.append(f"{self.name}: {counted(int(gaps.sum()), 'gap')} filled with the training median.")
+            remarks.append(f"{self.name}: {counted(int(gaps.sum()), 'missing value')} filled with the training median.")
         if far.any():
             remarks.append(f"{self.name}: {cells.instance(far)} far outside the training range. Check the unit.")
         return remarks
@@ -175,7 +175,7 @@ class Date(Number):
 
 @dataclass(frozen=True)
 class Category:
-    """One-hot. The empty name stands for a gap, and a last input for all the rare categories, if there are any.
+    """One-hot. The empty name stands for a missing value, and a last input for any rare categories.
 
     A category that training did not see counts as rare or, where none was, as the average of those that it saw.
     """
@@ -207,7 +207,7 @@ class Category:
     def describe(self) -> str:
         names = [name[:30] for name in self.categories if name]
         rare = f"; {self.rare:,} rarer ones share an input" * bool(self.rare)
-        gaps = f"; {counted(self.counts[0], 'gap')} as a category" * (self.categories[0] == "")
+        gaps = f"; {counted(self.counts[0], 'missing value')} as a category" * (self.categories[0] == "")
         return f"{counted(len(names), 'category', 'categories')} ({listed(names, 5)}), one-hot{rare}{gaps}"
 
     def writer(self, cells: Cells, notes: list[str]) -> Writer:
@@ -222,7 +222,7 @@ class Category:
                 seen = "did not see" if is_average else "saw seldom or never"
                 notes.append(f"{self.name}: {cells.instance(new)} with a category that training {seen}, taken {taken}.")
             if gaps := np.count_nonzero((codes == unknown) & ~cells.filled):
-                notes.append(f"{self.name}: {counted(int(gaps), 'gap')} taken {taken}.")
+                notes.append(f"{self.name}: {counted(int(gaps), 'missing value')} taken {taken}.")
 
         def write(run: slice, inputs: Array) -> None:
             np.equal(np.arange(len(inputs))[:, None], codes[run], out=inputs, casting="unsafe")

@@ -1,4 +1,4 @@
-"""Numbers as people write them in a table: 1,5 and 1,234.50 and $12 and 45%, and the ways to leave a gap."""
+"""Numbers as people write them in a table: 1,5 and 1,234.50 and $12 and 45%, and missing values."""
 
 import math
 import re
@@ -13,7 +13,7 @@ from conbrio.core.memory import Array
 from conbrio.core.naming import setting
 
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?"})
-CODE = re.compile(r"0\d+", re.ASCII)  # 007 is a name more often than a quantity
+CODE = re.compile(r"0\d+", re.ASCII)  # 007 is a name more often than a number
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)  # 1,234 is a fraction in some countries only
 ENOUGH_MARKS = 2000
 

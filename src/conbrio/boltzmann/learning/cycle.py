@@ -83,7 +83,7 @@ def clamped_phase(
 
 
 def free_phase(states: Array, model: Model, cycle: int, settings: MachineSettings, share: Share) -> Statistics:
-    """Anneal from random states, as in the paper, or go on from the last cycle's `states`, which are updated.
+    """Anneal from random states, as in Nang et al., or go on from the last cycle's `states` and update them.
 
     Cooling leaves chains in valleys by their width, and not by their depth. Swapping with hotter copies corrects that.
     """

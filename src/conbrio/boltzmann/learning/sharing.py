@@ -1,4 +1,4 @@
-"""The two ways in which a team shares a machine: by examples, or by units as in the paper.
+"""The two ways in which a team shares a machine: by examples, or by units as in Nang et al.
 
 `strengths` are the rows of the weight matrix that a member holds, with the biases on the diagonal.
 """
