@@ -6,7 +6,6 @@ import os
 import re
 import subprocess
 import sys
-from annotationlib import Format
 from pathlib import Path
 from unittest import mock
 
@@ -37,7 +36,7 @@ def test_a_public_name_documents_its_parameters_and_its_example_runs(name, tmp_p
     monkeypatch.chdir(tmp_path)
     text, parameters = (
         inspect.getdoc(PUBLIC[name]),
-        inspect.signature(PUBLIC[name], annotation_format=Format.STRING).parameters,
+        inspect.signature(PUBLIC[name]).parameters,
     )
     assert [each for each in parameters if not re.search(rf"\b{each}\b", text.partition(">>>")[0])] == []
     names = {"cb": cb, "np": np, "Path": Path, "__name__": "example"}
@@ -56,11 +55,12 @@ def test_a_public_name_documents_its_parameters_and_its_example_runs(name, tmp_p
         (lambda: cb.DBN(n_components=5), "hidden_layer_sizes"),
         (lambda: cb.BoltzmannMachine(seed=5), "random_state"),
         (lambda: cb.anneal(None, num_reads=5), "reads"),
+        (lambda: cb.basic.run("m = train_mlp(letters(), max_iter = 3)"), "epochs"),
         (lambda: cb.RBM(epoch=5), "epochs"),
     ],
 )
 def test_another_librarys_keyword_is_told_ours(call, ours):
-    with pytest.raises(TypeError, match=f"Use {ours}\\.$"):
+    with pytest.raises(cb.InputError, match=f"Use {ours}\\."):
         call()
 
 

@@ -73,6 +73,20 @@ def test_scores_go_when_the_net_learns_more(table):
     assert cb.Model.load("m").scores.on == "hold-out"
     pipeline[-1].partial_fit(pipeline[0].transform(table), table.kind)
     assert cb.Model.of(pipeline).scores is None
+    model = cb.train(cb.RBM(3, epochs=1), table, target="kind")
+    model.net.partial_fit(model.prepare(table))
+    assert model.scores is None
+
+
+def test_an_estimator_can_be_trained_again_and_whole_floats_are_numbers(table):
+    net, X, y = cb.MLPClassifier(epochs=2), table[["mass"]], table.legs.astype(float)
+    first = cb.train(net, (X, y))
+    weights = first.net.weights_.copy()
+    cb.train(net, (X, y))
+    np.testing.assert_array_equal(first.net.weights_, weights)
+    assert set(first.predict(X).tolist()) <= set(y)
+    with pytest.raises(cb.InputError, match=r"as one pair, \(X, y\)"):
+        cb.train(net, X, y)
 
 
 def test_a_boltzmann_machine_has_probabilities_and_a_report(table):

@@ -11,6 +11,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from conbrio.basic.channels import FILES, Channel, Console
 from conbrio.basic.values import path_of, spell
 from conbrio.core import settings
 from conbrio.core.errors import ConbrioError, InputError
+from conbrio.core.files import check_output
 from conbrio.parallel.team import Team
 
 JUMPS_BETWEEN_LOOKS = 256
@@ -50,6 +52,7 @@ class Context:
         self.verbose = verbose and self.team.is_lead
         self.console = Console()
         self._files: dict[float, Channel] = {}  # the lead's
+        self.data_files: set[Path] = set()  # which no result may overwrite
         self._signals: list[int] = []
         self._jumps, self._waiting = 0, False
         self._seed = None if seed is None else settings.whole("The seed", seed, least=0, most=2**63)
@@ -80,6 +83,15 @@ class Context:
         chosen = {"random_state": self.new_seed(), "threads": self.threads, "verbose": self.verbose} | options
         chosen["random_state"] = chosen.pop("seed", chosen["random_state"])
         return chosen
+
+    def write(self, path: str, writer: Callable[[Path], object]) -> None:
+        """Let the lead write a result, unless that would replace data that the program has read."""
+
+        def checked() -> None:
+            check_output(path_of(path), *self.data_files)
+            writer(path_of(path))
+
+        self.on_lead(checked)
 
     def on_lead[T](self, work: Callable[[], T]) -> T:
         """Let the lead alone do `work`. All get its result, or its error."""

@@ -15,6 +15,7 @@ from conbrio.basic.bcode import Instruction, Op
 from conbrio.basic.errors import BasicError, Line, suggestion
 from conbrio.basic.table import ANY, NOTHING, NUMBER, REQUIRED, STRING, Builtin, builtins
 from conbrio.core.naming import SHORT_NAMES
+from conbrio.core.options import our_name
 from conbrio.core.phrases import counted
 
 Node = Any  # a tree or a token
@@ -215,7 +216,8 @@ class ExpressionCompiler:
                     return name, value
                 if function.find_options or name_of(token) not in {*self.names.variables, *self.parameters}:
                     known = [*(parameter.name for parameter in function.parameters), *function.options]
-                    hint = suggestion(name, known) or f" See HELP {function.title}."
+                    ours = our_name(name, known)
+                    hint = f" Use {ours}." if ours else suggestion(name, known) or f" See HELP {function.title}."
                     self.fail(f"{function.title} has no option {token}.{hint}", token)
         return None, node
 

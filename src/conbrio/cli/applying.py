@@ -11,9 +11,7 @@ from conbrio.cli.flags import Flags, Given
 from conbrio.cli.terminal import answer
 from conbrio.core.errors import InputError
 from conbrio.core.files import check_output
-from conbrio.models.options import DataOptions, EvaluationOptions, SamplingOptions
-
-Unlabelled = Annotated[Given, Flags(DataOptions, leaving=["labels"])]
+from conbrio.models.options import DataOptions, EvaluationOptions, SamplingOptions, TransformOptions
 
 
 def evaluate(
@@ -33,7 +31,7 @@ def evaluate(
 def predict(
     model: options.Model,
     data: options.Data,
-    reading: Unlabelled,
+    reading: Annotated[Given, Flags(DataOptions, leaving=["labels"])],
     output: Annotated[
         Path | None,
         Option("--output", "-o", metavar="FILE", help=".csv, .tsv, .txt, .npy or .mat. Else CSV is printed."),
@@ -70,8 +68,7 @@ def transform(
     model: options.Model,
     data: options.Data,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help=".npy, .csv, .tsv or .mat.")],
-    reading: Unlabelled,
-    layer: Annotated[int | None, Option(metavar="N", help="The hidden layer, from 1. By default, the top.")] = None,
+    reading: Annotated[Given, Flags(TransformOptions, leaving=["labels"])],
     threads: options.Threads = None,
     device: options.Device = "auto",
     json: options.Json = False,
@@ -83,7 +80,8 @@ def transform(
     check_output(output, model, data)
     writing.check_matrix_path(output)
     loaded = conbrio.Model.load(model, threads=threads, device=device)
-    layer, X = loaded.checked_layer(layer), loaded.prepare(data, **reading)
+    layer = loaded.checked_layer(reading.pop("layer", None))
+    X = loaded.prepare(data, **reading)
     rows, units = len(X), loaded.sizes[layer]
     header = loaded.preparer.get_feature_names_out().tolist() if loaded.preparer and not layer else []
     name, what = ("hidden", f"activities of layer {layer}") if layer else ("inputs", "inputs")

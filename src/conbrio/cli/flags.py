@@ -104,7 +104,9 @@ def _parameter(name: str, option: Option, groups: Collection[Flags]) -> inspect.
         is_repeated = (Mapping in types and not words) or (Sequence in types and str in types)
         info = typer.Option(
             flag,
-            help=meaning + _choices(option.choices, option.default) + " It can be repeated." * is_repeated,
+            help=meaning
+            + _choices(option.choices, None if option.flag else option.default)
+            + " It can be repeated." * is_repeated,
             metavar=option.metavar or _metavar(option),
             show_default=False,
             autocompletion=(lambda: list(words)) if words else None,

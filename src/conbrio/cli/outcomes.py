@@ -58,7 +58,7 @@ def of_perceptron(model: Model) -> Outcome:
     if model.preparer:
         facts["columns"] = model.preparer.describe()
     trained = (
-        f"Trained a {model.shape} net by {facts['solver']} for {net.n_epochs_:,} epochs, "
+        f"Trained a {model.shape} net by {facts['solver']} for {counted(net.n_epochs_, 'epoch')}, "
         f"in {net.seconds_:.2f} s ({net.mcups_:,.0f} MCUPS)."
     )
     if eras := getattr(net, "cooperation_", {}).get("eras"):

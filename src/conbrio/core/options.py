@@ -13,6 +13,7 @@ import inspect
 import math
 import os
 import re
+import reprlib
 import textwrap
 from annotationlib import Format, call_evaluate_function
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -57,7 +58,7 @@ OTHER_NAMES = {
     "hidden_layer_sizes": "n_hidden",
     "learning_rate_init": "learning_rate",
     "max_iter": "epochs sweeps max_steps",
-    "n_components": "n_hidden hidden_layer_sizes",
+    "n_components": "n_hidden hidden_layer_sizes hidden",
     "n_hidden": "hidden_layer_sizes",
     "n_iter": "epochs sweeps",
     "n_iter_no_change": "patience",
@@ -137,9 +138,9 @@ class Option:
             return settings.flag(name, value)
         if self.words and self.choices:
             return settings.choice(name, value, self.words)
-        forms = {Sequence: "a list", Mapping: "a dict", str: "text"}
+        forms = {Sequence: "a list", Mapping: "a dict", str: "a path" if Path in types else "text"}
         wanted = [*map(repr, self.words), *(form for kind, form in forms.items() if kind in types)]
-        raise InputError(f"{name} must be {' or '.join(wanted)}, not {value!r}.")
+        raise InputError(f"{name} must be {' or '.join(wanted)}, not {reprlib.repr(value)}.")
 
     def meaning(self, spell: Callable[[str], str] = "`{}`".format) -> str:
         """The help, with the `names` of other options spelt for an interface."""
@@ -207,10 +208,14 @@ def takes[**P, Kind: Options](kind: Callable[P, Kind]) -> _Decorator[P, Kind]:
         own, theirs = (inspect.signature(each, annotation_format=Format.FORWARDREF) for each in (function, kind))
         *leading, last = own.parameters
         signature = own.replace(parameters=[*map(own.parameters.__getitem__, leading), *theirs.parameters.values()])
+        positional = [name for name, each in signature.parameters.items() if each.kind is not each.KEYWORD_ONLY]
 
         @wraps(function)
         def called(*arguments: Any, **options: Any) -> Any:
             refuse_unknown(function.__name__, options, signature.parameters)
+            if len(arguments) > len(positional):
+                pair = " Give X and y as one pair, (X, y)." * ("data" in leading)
+                raise UnknownOptionError(f"{function.__name__} takes all but {', '.join(positional)} by name.{pair}")
             named = {name: options.pop(name) for name in leading if name in options}
             named[last] = kind(*arguments[len(leading) :], **options)._checked()
             return function(*arguments[: len(leading)], **named)
@@ -224,10 +229,13 @@ def takes[**P, Kind: Options](kind: Callable[P, Kind]) -> _Decorator[P, Kind]:
 def refuse_unknown(owner: str, given: Collection[str], known: Collection[str]) -> None:
     for name in given:
         if name not in known:
-            ours = [each for each in OTHER_NAMES.get(name, "").split() if each in known]
-            ours = ours or difflib.get_close_matches(name, known, 1)
-            hint = f"Use {ours[0]}." if ours else f"Its options are {', '.join(known)}."
+            ours = our_name(name, known) or next(iter(difflib.get_close_matches(name, known, 1, cutoff=0.8)), None)
+            hint = f"Use {ours}." if ours else f"Its options are {', '.join(known)}."
             raise UnknownOptionError(f"{owner} has no option {name}. {hint}")
+
+
+def our_name(foreign: str, known: Collection[str]) -> str | None:
+    return next((name for name in OTHER_NAMES.get(foreign, "").split() if name in known), None)
 
 
 def or_auto[T](value: T | Auto, automatic: T) -> T:

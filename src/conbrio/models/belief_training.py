@@ -82,8 +82,9 @@ def tune(net: BeliefNet, job: Job, options: dict[str, Any]) -> Model:
     """The classifier records which net it grew from, since only that net's fine-tuning may be resumed."""
     log.info("Fine-tuning.")
     training, origin = job.training, "; ".join(fingerprint(rbm.components_) for rbm in net.layers_)
-    job = job._replace(resume=job.resume and job.team.on_lead(lambda: _origin(job)) == origin)
-    with job.checkpointed(origin=origin) as store:
+    starts_again = job.resume and job.team.on_lead(lambda: _origin(job)) != origin
+    job = job._replace(resume=job.resume and not starts_again)
+    with job.checkpointed(spare_old=starts_again, origin=origin) as store:
         classifier = fine_tune(
             net, training.X, training.y, team=job.team, checkpoint=store, resume=job.resume, **options
         )
@@ -111,6 +112,5 @@ def _adopt_untuned(net: BeliefNet, job: Job) -> None:
 
 
 def _origin(job: Job) -> str | None:
-    paths = job.checkpoint, job.output and outputs.beside(job.output, "checkpoint"), job.output
-    earlier = next((path for path in paths if path and path.exists()), None)
+    earlier = next((path for path in (job.checkpoint_path, job.output) if path and path.exists()), None)
     return ModelFile.read(earlier).metadata.get("origin") if earlier else None

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from conbrio.core.errors import InputError
+from conbrio.core.errors import InputError, as_input_errors
 from conbrio.core.memory import Array
 from conbrio.core.naming import setting
 from conbrio.core.options import declared
@@ -147,13 +147,15 @@ class Data:
     def _opened(self, expected: Expectation) -> Dataset | Table:
         given, options = self._given, self.options
         if isinstance(given, pd.DataFrame | dict) or (isinstance(given, list) and given and isinstance(given[0], dict)):
-            return FrameTable.of(pd.DataFrame(given), self.name)
+            with as_input_errors():
+                return FrameTable.of(pd.DataFrame(given), self.name)
         if not self.path:
             if self.targets:
                 raise InputError(f"{setting('target')} names a column of a DataFrame. With arrays, give a pair (X, y).")
             if isinstance(given, Dataset):
                 return given
-            array = densified(given, Path(self.name)) if scipy.sparse.issparse(given) else np.asarray(given)
+            with as_input_errors():
+                array = densified(given, Path(self.name)) if scipy.sparse.issparse(given) else np.asarray(given)
             return dataset_from_array(array, self.name, "an array")
         if self._stamp and self._stamp != _stamp(self.path):
             raise InputError(f"{self.name} has changed since it was read. Read it again, or use another name.")
@@ -182,8 +184,8 @@ class Data:
         if (missing := np.argwhere(pd.isna(y))).size:
             raise InputError(f"Row {missing[0, 0] + 1} (counting from 1) of {self.name} has no label. Remove it.")
         y = y[:, 0] if y.shape[1:] == (1,) else y
-        if y.dtype != object:
-            return y
+        if y.dtype != object:  # whole numbers may be classes
+            return y.astype(np.int64) if y.dtype.kind == "f" and (np.abs(y) < 2**53).all() and not (y % 1).any() else y
         return text_array(y.tolist()) if all(isinstance(label, str) for label in y) else np.array(y.tolist())
 
     def _tell(self, content: Dataset | Table, name: str = "") -> None:

@@ -1,16 +1,23 @@
 """One model's training: its data, its files and its team, with the ending that every family shares."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from conbrio.models import outputs
+from conbrio.core.errors import ConbrioError
+from conbrio.core.model_file import ModelFile
+from conbrio.core.naming import setting
 from conbrio.models.model import Model
+from conbrio.models.outputs import beside
 from conbrio.models.scores import Scores, best_guess
+from conbrio.models.storage import step_name
 from conbrio.models.training_set import TrainingSet
 from conbrio.parallel.team import Team
 from conbrio.training.checkpoint import Checkpoint
+
+log = logging.getLogger(__name__)
 
 
 class Job(NamedTuple):
@@ -22,11 +29,37 @@ class Job(NamedTuple):
 
     def beside(self, word: object) -> Self:
         """The job of a further model, whose files have a `word` in their names."""
-        output, checkpoint = (path and outputs.beside(path, word) for path in (self.output, self.checkpoint))
+        output, checkpoint = (path and beside(path, word) for path in (self.output, self.checkpoint))
         return self._replace(output=output, checkpoint=checkpoint)
 
-    def checkpointed(self, **metadata: str) -> AbstractContextManager[Checkpoint | None]:
-        return outputs.checkpointed(self.output, self.checkpoint, self.training, self.team, self.resume, **metadata)
+    @property
+    def checkpoint_path(self) -> Path | None:
+        return self.checkpoint or (self.output and beside(self.output, "checkpoint"))
+
+    def store(self, path: Path, start: Path | None = None, spare_old: bool = False, **metadata: str) -> Checkpoint:
+        """A checkpoint that is a whole model."""
+        preparation, notation = self.training.preparation, self.training.notation
+        steps = [preparation.to_step(step_name(preparation))] if preparation else []
+        rest = ModelFile(steps, metadata | ({"notation": notation} if notation else {}))
+        return Checkpoint(path, self.team, rest, start, spare_old)
+
+    @contextmanager
+    def checkpointed(self, *, spare_old: bool = False, **metadata: str) -> Iterator[Checkpoint | None]:
+        """For a block that trains and saves the model. Unless the user named it, it goes when that succeeds."""
+        path, spare_old = self.checkpoint_path, spare_old or not (self.resume or self.checkpoint)
+        store = self.store(path, self.output, spare_old, **metadata) if path else None
+        try:
+            yield store
+        except (KeyboardInterrupt, ConbrioError) as error:
+            if (
+                store
+                and store.written
+                and (isinstance(error, KeyboardInterrupt) or isinstance(error.__cause__, OSError))
+            ):
+                log.warning("The work so far is in %s. Run the same again with %s.", path, setting("resume", True))
+            raise
+        if path and self.team.is_lead and not self.checkpoint:
+            path.unlink(missing_ok=True)
 
     def measure(self, model: Model) -> Scores:
         """On the test data, or else on the training data."""

@@ -1,8 +1,10 @@
 """Belief nets to and from the Padova code's `DN` struct."""
 
 import math
+from pathlib import Path
 
 import numpy as np
+import scipy.io
 
 from conbrio.belief.dbn import DBN
 from conbrio.belief.net import BeliefNet
@@ -63,11 +65,20 @@ def _transposition(width: int) -> Array:
     return np.arange(width).reshape(side, side).T.ravel()
 
 
+def _holds_only_a_net(path: PathLike) -> bool:
+    try:
+        return [name for name, *_ in scipy.io.whosmat(path)] == ["DN"]
+    except Exception:  # what SciPy cannot list is not ours
+        return False
+
+
 def save(nets: list[object], path: PathLike) -> None:
     if len(nets) != 1 or not isinstance(net := nets[0], RBM | DBN):
         raise InputError(f"A DN struct holds one RBM or DBN, not {listed([type(net).__name__ for net in nets])}.")
     if net.visible_units != "binary":
         raise InputError(f"A DN struct holds only binary units, and this net has {net.visible_units} ones.")
+    if Path(path).is_file() and Path(path).stat().st_size and not _holds_only_a_net(path):
+        raise InputError(f"{path} exists, and holds more than a DN struct. Choose another name, or remove it.")
     rbms = net.layers_
     layers = [DNLayer(r.components_.T, r.intercept_hidden_, r.intercept_visible_, r.batch_error_curve_) for r in rbms]
     epochs = max(len(layer.errors) for layer in layers)

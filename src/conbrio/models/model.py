@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self, cast
 
 import numpy as np
@@ -24,7 +24,7 @@ from conbrio.formats.writing import Predictions
 from conbrio.models import matlab, readouts, scores, storage
 from conbrio.models.data import Data
 from conbrio.models.examples import Examples, Expectation, Preparation
-from conbrio.models.options import DataOptions, EvaluationOptions, Rows, SamplingOptions
+from conbrio.models.options import DataOptions, EvaluationOptions, Rows, SamplingOptions, TransformOptions
 from conbrio.models.scores import Scores
 from conbrio.models.storage import Net
 from conbrio.perceptron.estimator import Perceptron
@@ -72,6 +72,8 @@ class Model:
             steps[0], BeliefNet if readout else BeliefNet | BoltzmannMachine | Perceptron
         ):
             raise InputError(f"This needs one net, with at most a preparation and a readout. The model has: {found}.")
+        if not hasattr(steps[0], "sizes_"):
+            raise InputError(f"This {type(steps[0]).__name__} has learned nothing yet. Call fit, or conbrio.train.")
         return cls(preparation, steps[0], readout)
 
     @classmethod
@@ -127,13 +129,11 @@ class Model:
             found = replace(found, log_likelihood=scores.likelihoods(self.net, rows.X, *effort))
         return found
 
-    def transform(self, data: Rows, layer: int | None = None, **options: Any) -> Array:
-        """A belief net's activities for `data` in a hidden `layer`, counted from 1, or by default in the top one.
-
-        Any other net gives its prepared inputs. The `options` are those of `prepare`.
-        """
-        layer = self.checked_layer(layer)
-        return np.concatenate(list(self.activities(self.prepare(data, **options), layer)))
+    @takes(TransformOptions)
+    def transform(self, data: Rows, options: TransformOptions) -> Array:
+        """A belief net's activities for `data` in a hidden layer. Any other net gives its prepared inputs."""
+        layer = self.checked_layer(options.layer)
+        return np.concatenate(list(self.activities(self.examples(Data.of(data, options)).X, layer)))
 
     @takes(SamplingOptions)
     def sample(self, options: SamplingOptions) -> Array:
@@ -206,18 +206,23 @@ class Model:
 
     @property
     def metadata(self) -> Mapping[str, Any]:
-        """What training recorded. The last step holds it, so that it stays with a `Pipeline`."""
-        return (self.readout or self.net)._metadata
+        """What training recorded. The parts hold it, so that it stays with a `Pipeline`."""
+        return storage.metadata_of([part for _, part in self.steps])
 
     @property
     def scores(self) -> Scores | None:
         """What training measured, unless the net has learned more since."""
-        return Scores(**self.metadata["scores"]) if "scores" in self.metadata else None
+        stored = self.metadata.get("scores")
+        return (
+            Scores(**{each.name: stored[each.name] for each in fields(Scores) if each.name in stored})
+            if stored
+            else None
+        )
 
     def record(self, scores: Scores | None = None, **facts: Any) -> Self:
         """Add `scores` and other `facts` to the metadata."""
-        facts |= {"scores": scores and scores.stored()}
-        (self.readout or self.net)._metadata = {**self.metadata, **{key: v for key, v in facts.items() if v}}
+        facts |= {"scores": scores.stored()} if scores else {}
+        storage.attach({**self.metadata, **facts}, [part for _, part in self.steps])
         return self
 
     # The steps of the methods above, for callers that need what lies between them

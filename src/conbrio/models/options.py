@@ -87,6 +87,11 @@ class EvaluationOptions(DataOptions):
 
 
 @dataclass(eq=False, repr=False)
+class TransformOptions(DataOptions):
+    layer: int | None = option(None, "The hidden layer, from 1. By default, the top.")
+
+
+@dataclass(eq=False, repr=False)
 class SamplingOptions(Options):
     draws: int = option(64, "How many patterns to generate.")
     _: KW_ONLY

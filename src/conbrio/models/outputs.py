@@ -1,6 +1,5 @@
-"""The files of a training run: their names, their reservation before the work, and the checkpoint."""
+"""The files of a training run: their names, and their reservation before the work."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
@@ -8,18 +7,12 @@ from pathlib import Path
 
 import filelock
 
-from conbrio.core.errors import ConbrioError, InputError
+from conbrio.core.errors import InputError
 from conbrio.core.files import check_writable
-from conbrio.core.model_file import ModelFile
-from conbrio.core.naming import setting
-from conbrio.models.storage import is_matlab, step_name
-from conbrio.models.training_set import TrainingSet
+from conbrio.models.storage import is_matlab
 from conbrio.parallel.team import Team
-from conbrio.training.checkpoint import Checkpoint
 
 DYING_SECONDS = 2  # that the ranks of a killed run may take to let go of its name
-
-log = logging.getLogger(__name__)
 
 
 def beside(output: Path, *words: object) -> Path:
@@ -27,14 +20,17 @@ def beside(output: Path, *words: object) -> Path:
     return output.with_name(".".join(map(str, [output.name.removesuffix(".safetensors"), *words, "safetensors"])))
 
 
-@contextmanager
-def reserved(output: Path, team: Team) -> Iterator[Path]:
-    """Keep other runs from writing a model of this name, and its checkpoint, until the block ends."""
+def check_name(output: Path) -> None:
     if is_matlab(output):
         raise InputError(
             f"A .mat file cannot hold the scaling or the readout. Train to {output.with_suffix('.safetensors')}, "
             "then use conbrio convert."
         )
+
+
+@contextmanager
+def reserved(output: Path, team: Team) -> Iterator[Path]:
+    """Keep other runs from writing a model of this name, or its checkpoint, until the block ends."""
     with ExitStack() as held:
         if not team.on_lead(lambda: _lock(output, held, DYING_SECONDS)):
             raise InputError(f"Another run is training {output}. Wait for it, or choose another name.")
@@ -51,35 +47,10 @@ def free_name(data: Path, team: Team) -> Iterator[Path]:
         yield team.on_lead(lambda: next(n for n in names if not n.exists() and _lock(n, held, 0) and not n.exists()))
 
 
-@contextmanager
-def checkpointed(
-    output: Path | None, named: Path | None, training: TrainingSet, team: Team, resume: bool, **metadata: str
-) -> Iterator[Checkpoint | None]:
-    """The checkpoint of a block that trains and saves `output`. Unless it is `named`, it goes when that succeeds."""
-    path = named or (output and beside(output, "checkpoint"))
-    if not path:
-        yield None
-        return
-    checkpoint = Checkpoint(path, team, rest_of_model(training, **metadata), output, spare_old=not (resume or named))
-    try:
-        yield checkpoint
-    except (KeyboardInterrupt, ConbrioError) as error:
-        if checkpoint.written and (isinstance(error, KeyboardInterrupt) or isinstance(error.__cause__, OSError)):
-            log.warning("The work so far is in %s. Run the same again with %s to go on.", path, setting("resume", True))
-        raise
-    if team.is_lead and not named:
-        path.unlink(missing_ok=True)
-
-
-def rest_of_model(training: TrainingSet, **metadata: str) -> ModelFile:
-    steps = [training.preparation.to_step(step_name(training.preparation))] if training.preparation else []
-    return ModelFile(steps, metadata | ({"notation": training.notation} if training.notation else {}))
-
-
 def _lock(output: Path, held: ExitStack, seconds: float) -> bool:
     """The system drops the lock however the process ends. A run that holds it may take it again."""
     check_writable(output)
-    path = output.resolve().with_name(f".{output.resolve().name}.lock")
+    path = output.resolve().with_name(f".{output.resolve().name.removesuffix('.safetensors')}.lock")
     check_writable(path)
     lock = filelock.FileLock(path, is_singleton=True)
     try:

@@ -90,7 +90,7 @@ def _trial(learner: Learner, net: Any, held: Array, job: Job) -> Array:
     store, resume = None, False
     if job.output:
         path = outputs.beside(job.output, "checkpoint", f"trial-{xxhash.xxh32_hexdigest(held.tobytes())}")
-        store, resume = Checkpoint(path, job.team, outputs.rest_of_model(training)), job.team.on_lead(path.exists)
+        store, resume = job._replace(training=training).store(path), job.team.on_lead(path.exists)
     return np.asarray(_fit(trial, training, job, store, resume).predict(X))
 
 

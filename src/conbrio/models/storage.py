@@ -1,5 +1,6 @@
 """Models from and to files."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +64,7 @@ def load(path: PathLike) -> Loaded:
             raise InputError(f"{path}: {error}") from error
     if not steps:
         raise InputError(f"{path} holds no model.")
-    steps[-1][1]._metadata = with_tuples(stored.metadata)
+    attach(with_tuples(stored.metadata), [step for _, step in steps])
     return steps[0][1] if len(steps) == 1 else Pipeline(steps)
 
 
@@ -91,7 +92,7 @@ def save(model: Any, path: PathLike) -> None:
     if is_matlab(path):
         matlab.save([step for _, step in steps if not isinstance(step, UnitScaler | LinearReadout)], path)
     else:
-        ModelFile([step.to_step(name) for name, step in steps], steps[-1][1]._metadata).write(path)
+        ModelFile([step.to_step(name) for name, step in steps], metadata_of([step for _, step in steps])).write(path)
 
 
 def named_steps(model: Any) -> list[tuple[str, Any]]:
@@ -99,6 +100,17 @@ def named_steps(model: Any) -> list[tuple[str, Any]]:
     steps = getattr(model, "steps", [(None, model)])
     steps = [(name, step.result() if isinstance(step, Cooperative) else step) for name, step in steps]
     return [(name or type(step).__name__.lower(), step) for name, step in steps]
+
+
+def attach(metadata: Mapping[str, Any], parts: Sequence[Estimator]) -> None:
+    """The last part holds a model's metadata. The others note that it has scores, until they are fitted again."""
+    for part in parts:
+        part._metadata = metadata if part is parts[-1] else {"scores": None}
+
+
+def metadata_of(parts: Sequence[Estimator]) -> dict[str, Any]:
+    is_stale = not all("scores" in part._metadata for part in parts)
+    return {key: value for key, value in parts[-1]._metadata.items() if value and not (is_stale and key == "scores")}
 
 
 def step_name(part: Estimator) -> str:

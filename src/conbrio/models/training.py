@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sklearn.base import is_regressor
+from sklearn.base import clone, is_regressor
 
 from conbrio.belief import repeats
+from conbrio.belief.dbn import DBN
 from conbrio.belief.net import BeliefNet
 from conbrio.boltzmann.learning.machine import BoltzmannMachine
 from conbrio.cooperation.cooperative import Cooperative
@@ -29,6 +30,7 @@ from conbrio.models.training_set import TrainingSet
 from conbrio.parallel.team import Team
 from conbrio.perceptron.estimator import Perceptron
 
+MOST_RESERVED = 200  # each holds a file open
 FAMILIES = {BeliefNet: BeliefJob, BoltzmannMachine: MachineJob, Perceptron: PerceptronJob, Cooperative: PerceptronJob}
 
 
@@ -41,7 +43,7 @@ def train(net: Net | Cooperative, data: Rows, options: TrainingOptions) -> Model
 
     Parameters
     ----------
-    net : an estimator, which is fitted in place.
+    net : an estimator, of which a copy is trained.
     data : a file, a folder of images, a DataFrame, an array, or a pair (X, y).
 
     Examples
@@ -57,25 +59,30 @@ def train(net: Net | Cooperative, data: Rows, options: TrainingOptions) -> Model
 def train_each(net: Any, given: Rows, options: TrainingOptions, count: int = 1) -> list[list[Model]]:
     """For each of `count` belief nets, whose seeds count on: its model, and after that any fine-tuned one."""
     _check_family(net, options)
-    team, output = options.team or Team(), Path(options.output).expanduser() if options.output else None
+    if options.output:
+        outputs.check_name(Path(options.output))
+    net, team = clone(net), options.team or Team()
+    output, checkpoint = (Path(path).expanduser() if path else None for path in (options.output, options.checkpoint))
     if isinstance(net, Perceptron | Cooperative) and not isinstance(given, Data):
         options = replace(options, task=options.task or ("regression" if is_regressor(net) else "classification"))
-    data = Data.of(given, options)
+    data, files = Data.of(given, options), [path for path in (output, checkpoint) if path]
+    files = [outputs.beside(path, number + 1) for path in files for number in range(count)] if count > 1 else files
+    files += [outputs.beside(path, belief_training.PRETRAINED) for path in files if options.fine_tune]
     with ExitStack() as held:
-        if output:
-            held.enter_context(outputs.reserved(output, team))
-            team.on_lead(lambda: _check_outputs(output, count, data, options))
+        for path in files[:MOST_RESERVED]:
+            held.enter_context(outputs.reserved(path, team))
+        team.on_lead(lambda: _check_outputs(files, data, options))
         frozen = _frozen(options.frozen)
         training = _with_test(_training_set(net, data, frozen, options), data, options)
-        job = Job(training, output, Path(options.checkpoint) if options.checkpoint else None, options.resume, team)
+        job = Job(training, output, checkpoint, options.resume, team)
         if isinstance(net, BeliefNet):
             nets = repeats.copies(net, count) if count > 1 else [net]
             jobs = [job.beside(number + 1) for number in range(count)] if count > 1 else [job]
             return list(belief_training.train(nets, jobs, frozen.belief_net if frozen else (), options))
         if not isinstance(net, BoltzmannMachine):
             return [[perceptron_training.train(net, job, options.hold_out, options.cv)]]
-        with job.checkpointed() as checkpoint:
-            net.fit(training.X, training.y, team=team, checkpoint=checkpoint, resume=options.resume)
+        with job.checkpointed() as store:
+            net.fit(training.X, training.y, team=team, checkpoint=store, resume=options.resume)
             return [[job.finish(Model(training.preparation, net), job.measure)]]
 
 
@@ -94,21 +101,17 @@ def _check_family(net: Any, options: TrainingOptions) -> None:
     belief_training.tuning_options(options)
 
 
-def _check_outputs(output: Path, count: int, data: Data, options: TrainingOptions) -> None:
+def _check_outputs(files: list[Path], data: Data, options: TrainingOptions) -> None:
     given = data.path, data.options.labels, options.test, options.test_labels, options.frozen
-    models = [outputs.beside(output, number + 1) for number in range(count)] if count > 1 else [output]
-    for path in [
-        *models,
-        *(outputs.beside(model, belief_training.PRETRAINED) for model in models if options.fine_tune),
-    ]:
+    for path in files:
         check_output(path, *(each for each in given if isinstance(each, str | os.PathLike)))
         check_replaceable(path)
 
 
 def _frozen(given: Any) -> Model | None:
-    if given is None:
-        return None
-    return Model.load(given) if isinstance(given, str | os.PathLike) else Model.of(given)
+    if isinstance(given, str | os.PathLike):
+        return Model.load(given)
+    return Model.of(DBN.from_layers(given) if isinstance(given, list | tuple) else given) if given else None
 
 
 def _training_set(net: Any, data: Data, frozen: Model | None, options: TrainingOptions) -> TrainingSet:

@@ -87,9 +87,7 @@ def for_visible_units(data: Dataset, scaler: UnitScaler, source: str) -> Trainin
 def of_dataset(data: Dataset, task: str | None, source: str) -> TrainingSet:
     """For a perceptron."""
     if data.y is None:
-        raise InputError(
-            f"A perceptron needs something to predict. Give the labels of {source} with {setting('labels')}."
-        )
+        raise InputError(f"A perceptron needs something to predict. Give {setting('labels')} for {source}.")
     settled = _settled(data.y, task, "the outputs" if data.y.ndim > 1 else "the labels")
     training = _of_numbers(data, *settled).with_parts(data, source)
     return training if training.test and training.test.y is not None else replace(training, test=None)

@@ -10,6 +10,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_array, column_or_1d
 
+from conbrio.core import settings
 from conbrio.core.errors import InputError, as_input_errors
 from conbrio.core.memory import Array, Floats
 from conbrio.core.model_file import Step
@@ -90,6 +91,7 @@ Examples
         if isinstance(self.class_weight, tuple):
             self.class_weight = dict(self.class_weight)
         self._check_arrays(None, classes_=(None,))
+        settings.flag("multilabel_", self.multilabel_)
 
     def _count_outputs(self) -> int:
         return 1 if len(self.classes_) == 2 and not self.multilabel_ else len(self.classes_)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from conbrio.core.options import Auto, option
 from conbrio.dense.options import DenseOptions, Precision, RateDecay
 
-OUTPUT = 'The output units: softmax for classes and linear for regression; or "logistic", with squared error.'
+OUTPUT = 'The output units. "logistic" has squared error, in place of softmax for classes or linear for regression.'
 
 
 @dataclass(eq=False, repr=False)

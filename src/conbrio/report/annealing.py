@@ -1,13 +1,10 @@
 """A plot of a search's values against time."""
 
-from typing import TYPE_CHECKING
-
 from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
 
-if TYPE_CHECKING:
-    from conbrio.boltzmann.result import Result
-    from conbrio.boltzmann.tasks.answer import Answer
+from conbrio.boltzmann.result import Result
+from conbrio.boltzmann.tasks.answer import Answer
 
 
 def plot_annealing(result: Result | Answer) -> Figure:

@@ -1,14 +1,11 @@
 """A job's predicted time, speed-up and efficiency."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
-if TYPE_CHECKING:
-    from conbrio.plan.forecasts import Forecast
+from conbrio.plan.forecasts import Forecast
 
 
 def plot_forecast(forecast: Forecast) -> Figure:

@@ -41,7 +41,7 @@ class Estimator(Options, BaseEstimator):  # type: ignore[misc]
         """Write a model file, which `conbrio.load` reads, to `path`."""
         if Path(path).suffix.lower() == ".mat":
             raise InputError(f"To write {path} for MATLAB, use conbrio.save(model, path).")
-        ModelFile([self.to_step()], self._metadata).write(path)
+        ModelFile([self.to_step()], {key: value for key, value in self._metadata.items() if value}).write(path)
 
     def to_step(self, name: str | None = None) -> Step:
         """The estimator as a step, called `name`, of a model file."""

@@ -13,6 +13,7 @@ import numpy as np
 
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike
+from conbrio.core.phrases import listed
 from conbrio.core.version import VERSION
 from conbrio.parallel.team import Team
 from conbrio.training import loop
@@ -59,6 +60,8 @@ class Fit[E: Estimator]:
             self.team.agree(options | {"the data": estimator.data_digest_} | facts)
         if self.earlier and self.earlier.data_digest_ != estimator.data_digest_:
             raise InputError(f"Cannot resume: the saved run was not made with a checkpoint on {data}.")
+        if self.earlier and _classes(self.earlier) != _classes(estimator):
+            raise InputError(f"Cannot resume: the saved run had the classes {listed(_classes(self.earlier))}.")
 
     def progress(self, work: float) -> Progress:
         return Progress(work, getattr(self.estimator, "verbose", False) and self.team.is_lead)
@@ -79,3 +82,7 @@ class Fit[E: Estimator]:
         with self.progress(work) as progress:
             loop.run(learner, self.team, progress, label, keep_and_save, self.store)
             progress.say(label + summary())
+
+
+def _classes(estimator: Estimator) -> list[str]:
+    return list(map(str, getattr(estimator, "classes_", ())))

@@ -39,6 +39,7 @@ def read_data(context: Context, path: str, **options: Any) -> Data:
         options["kinds"] = {name: kind for name, _, kind in pairs}
     if options.get("labels"):
         options["labels"] = path_of(str(options["labels"]))
+    context.data_files.update(filter(None, [path_of(path), options.get("labels")]))
     data = Data(path_of(path), TableOptions(**options)._checked())
     if isinstance(content := context.on_each(lambda: data.content), Dataset):
         return data_of(context.on_each(data.numbers), path, data)
@@ -104,4 +105,4 @@ def save_data(context: Context, data: Data, path: str) -> None:
 
     numbers = context.on_each(data.numbers)
     rows, header = numbers.values, numbers.columns or ()
-    context.on_lead(lambda: write_matrix(path_of(path), [rows], (len(rows), rows.shape[1]), name="data", header=header))
+    context.write(path, lambda file: write_matrix(file, [rows], (len(rows), rows.shape[1]), name="data", header=header))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from numbers import Real
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -179,14 +180,14 @@ def save_samples(context: Context, model: Model, path: str, **options: Any) -> N
     from conbrio.report.samples import write_samples
 
     chosen = SamplingOptions(**_sampling(context, options))._checked()
-    context.on_lead(lambda: write_samples(model, path_of(path), chosen).draws)
+    context.write(path, lambda file: write_samples(model, file, chosen))
 
 
 @builtin
 def transform(context: Context, model: Model, data: Data | Patterns, layer: int | None = None) -> Data:
     """A belief net's activities in a hidden layer, by default the top one, or another net's prepared inputs.
 
-    Any labels stay with their rows.
+    Labels stay with their rows, and labelled data loses the rows that have none.
     """
     given, depth = _as_data(data), model.checked_layer(layer)
     rows = context.on_each(lambda: model.examples(given, for_testing=given.is_labelled))
@@ -240,7 +241,7 @@ def save_predictions(context: Context, predictions: Predictions, path: str) -> N
     """Write them as `conbrio predict` does: as .csv, .tsv, .txt, .npy or .mat."""
     from conbrio.formats.writing import write_predictions
 
-    context.on_lead(lambda: write_predictions(path_of(path), predictions))
+    context.write(path, lambda file: write_predictions(file, predictions))
 
 
 @builtin
@@ -292,8 +293,8 @@ def write_report(context: Context, model: Model, path: str, data: Data | Pattern
     """Write the HTML page of `conbrio report`, with the errors on any data that is given."""
     from conbrio.report.page import write_page
 
-    def write() -> None:
+    def write(file: Path) -> None:
         rows = None if data is None else model.examples(_as_data(data), for_testing=True)
-        write_page(model, path_of(path), rows, None, None, 0)
+        write_page(model, file, rows, None, None, 0)
 
-    context.on_lead(write)
+    context.write(path, write)

@@ -75,6 +75,9 @@ class BoltzmannMachine(MachineOptions, Estimator):
         """
         fit, options, inputs = Fit(self, team, checkpoint, resume), self._checked(), probabilities(X, self, reset=True)
         outputs, classes = output_units(y, len(inputs))
+        self.__dict__.pop("classes_", None)
+        if classes is not None:
+            self.classes_ = classes
         data = np.hstack([inputs, outputs]) if outputs.size else inputs
         groups = choices.groups_of(options, inputs.shape[1], outputs.shape[1])
         mask, plan = connections(self.topology, groups), choices.decide(options, len(data), groups, fit.seed)
@@ -92,9 +95,6 @@ class BoltzmannMachine(MachineOptions, Estimator):
         self.groups_: tuple[int, ...] = tuple(groups)
         self.connections_: Array = mask
         self.settings_, self.planned_cycles_ = asdict(plan), plan.epochs * cycles_an_epoch(len(data), plan.batch_size)
-        self.__dict__.pop("classes_", None)
-        if classes is not None:
-            self.classes_ = classes
         fit.train(
             learner,
             lambda: self._keep(learner.state()),
@@ -195,6 +195,7 @@ class BoltzmannMachine(MachineOptions, Estimator):
         plan, groups = MachineSettings(**self.settings_), Groups(*self.groups_)
         if min(groups) < 0 or groups.inputs != self.n_features_in_:
             raise InputError("groups_ do not fit the inputs.")
+        self._check_counts("planned_cycles_", "seed_")
         square = groups.size, groups.size
         self._check_arrays(
             float, weights_=square, last_strengths_=square, gradient_mean_=square, gradient_square_=square
