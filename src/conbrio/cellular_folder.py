@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,10 @@ from conbrio.core.errors import InputError
 from conbrio.core.files import check_writable, make_folder
 from conbrio.core.memory import Array
 from conbrio.core.phrases import counted, listed
-from conbrio.formats.cells import cells_and_bits, write_cells
-from conbrio.formats.image_folder import CLUTTER
-from conbrio.formats.opening import IMAGE_SUFFIXES, explained
+from conbrio.formats.cells import read_as_cells, write_cells
+from conbrio.formats.image import is_image
+from conbrio.formats.image_folder import files_under
+from conbrio.formats.opening import IMAGE_SUFFIXES
 from conbrio.training.progress import Progress
 
 MOST_IN_FLIGHT = 4  # images that are being read, and as many that are being written
@@ -31,17 +32,23 @@ def pair_files(folder: Path, output: Path) -> list[tuple[Path, Path]]:
         raise InputError(f"The images lie in {output}, where they could be overwritten. Choose another folder.")
     if output.is_file() or (output.suffix.lower() in IMAGE_SUFFIXES and not output.is_dir()):
         raise InputError(f"{folder} is a folder, so the output must be one too, not the file {output}.")
-    with explained(folder):
-        files = [path.relative_to(folder) for path in _files(folder, output.resolve())]
-    names = [name for name in files if name.suffix.lower() in IMAGE_SUFFIXES]
+    # One that is named as an image and cannot be read is reported in its turn.
+    files = {
+        path.relative_to(folder): path.suffix.lower() in IMAGE_SUFFIXES or is_image(path)
+        for path in files_under(folder, output.resolve())
+    }
+    names = [name for name in files if files[name]]
     if not names:
         raise InputError(f"{folder} holds no images. Name an image, or a folder that has some.")
-    if others := [name.as_posix() for name in files if name.suffix.lower() not in IMAGE_SUFFIXES]:
+    if others := [name.as_posix() for name in files if not files[name]]:
         passed = counted(len(others), "file that is no image", "files that are no images")
         log.warning("Passed over %s: %s.", passed, listed(others))
     stems = Counter(str(name.with_suffix("")).lower() for name in names)
     targets = [
-        f"{name}.png" if stems[str(name.with_suffix("")).lower()] > 1 else name.with_suffix(".png") for name in names
+        name.with_suffix(".png")
+        if name.suffix.lower() in IMAGE_SUFFIXES and stems[str(name.with_suffix("")).lower()] == 1
+        else f"{name}.png"
+        for name in names
     ]
     for name, count in Counter(map(str, targets)).items():
         if count > 1:
@@ -60,14 +67,16 @@ def process(pairs: list[tuple[Path, Path]], run: Callable[[Array], Result], thre
     """
     outcomes, in_flight, last = [], min(threads, MOST_IN_FLIGHT), clock()
     writes: deque[Future[None]] = deque()
+    coloured: list[str] = []
     with ThreadPoolExecutor(in_flight) as pool, Progress(len(pairs), shown) as progress:
-        reads = deque(pool.submit(cells_and_bits, source) for source, _ in pairs[:in_flight])
+        reads = deque(pool.submit(read_as_cells, source) for source, _ in pairs[:in_flight])
         for number, (source, target) in enumerate(pairs):
             reads.extend(
-                pool.submit(cells_and_bits, later) for later, _ in pairs[number + in_flight : number + in_flight + 1]
+                pool.submit(read_as_cells, later) for later, _ in pairs[number + in_flight : number + in_flight + 1]
             )
             try:
-                cells, bits = reads.popleft().result()
+                cells, bits, had_colour = reads.popleft().result()
+                coloured += [source.name] * had_colour
                 result = run(cells)
             except InputError as error:
                 outcomes.append(
@@ -83,6 +92,8 @@ def process(pairs: list[tuple[Path, Path]], run: Callable[[Array], Result], thre
             progress.advance(1, last - before, f"image {number + 1:,} of {len(pairs):,}")
     for write in writes:
         write.result()
+    if coloured:
+        log.warning("Took the brightness of %s in colour: %s.", counted(len(coloured), "image"), listed(coloured))
     return outcomes
 
 
@@ -96,10 +107,3 @@ def facts_of(result: Result, source: Path, target: Path) -> Facts:
         "width": width,
     }
     return facts | {name: getattr(result, name) for name in names}
-
-
-def _files(folder: Path, output: Path) -> Iterator[Path]:
-    for entry in sorted(folder.iterdir()):
-        if entry.name.startswith(".") or entry.name in CLUTTER or (entry.is_dir() and entry.resolve() == output):
-            continue
-        yield from _files(entry, output) if entry.is_dir() and not entry.is_symlink() else [entry]

@@ -266,3 +266,14 @@ def test_bad_templates(settings, message):
 def test_bad_arguments(arguments, message):
     with pytest.raises(cb.InputError, match=message):
         run(**{"image": [[1, -1]], "template": "edge"} | arguments)
+
+
+def test_brightness_from_0_to_1_is_not_taken_for_black(caplog):
+    grey = np.arange(256).reshape(16, 16)
+    for template in "threshold", "halftone", "edge":
+        with pytest.raises(cb.InputError, match=r"divided by 255.*1 - 2 \* image"):
+            run(grey / 255, template)
+    np.testing.assert_array_equal(run(grey / 255, "threshold", bias=-0.5).black, grey > 127)
+    assert run(grey / 255, "diffusion").output.mean() == pytest.approx(0.5, abs=1e-4)
+    assert run(1 - grey[:8] / 127.5, "threshold").black.all()  # rightly scaled, and dark
+    assert "no pixel below 0" in caplog.text

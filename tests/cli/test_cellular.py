@@ -140,3 +140,13 @@ def test_it_starts_light_and_stops_at_ctrl_c():
         _, err = process.communicate()
     assert (process.returncode, "Traceback" in err, Path("out.png").exists()) == (130, False, False)
     assert {"numba", "torch", "sklearn"} & set(imports) == {"numba"}
+
+
+def test_colour_is_said_to_turn_grey_and_images_need_no_ending(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("pots").mkdir()
+    Image.new("RGB", (4, 4), "navy").save("pots/pot.front", "GIF")
+    Image.new("RGB", (4, 4), "white").save("pots/pot.side", "GIF")
+    assert "is in colour" in conbrio("cellular", "pots/pot.front", "-t", "threshold", "-o", "one.png").err
+    assert "1 image in colour: pot.front." in conbrio("cellular", "pots", "-t", "threshold", "-o", "done").err
+    assert [Image.open(f"done/pot.{view}.png").getextrema() for view in ("front", "side")] == [(0, 0), (255, 255)]

@@ -4,8 +4,11 @@ from PIL import Image
 
 from conbrio.core.errors import InputError
 from conbrio.formats import image
-from conbrio.formats.image import read_image
 from conbrio.formats.reading import read_data
+
+
+def read_image(path):
+    return image.read_image(path).pixels
 
 
 @pytest.fixture
@@ -95,7 +98,12 @@ def test_grey_colour_and_deep_images_mix(save, tmp_path, images):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("b/odd.png", r"odd\.png is 4 x 5 pixels .* is 5 x 4"), ("odd.png", "has no class"), ("b/c/d.png", "two folders")],
+    [
+        ("b/odd.png", r"odd\.png is 4 x 5 pixels .* is 5 x 4"),
+        ("odd.png", "has no class"),
+        ("b/c/d.png", "two folders"),
+        ("b/c/d/e.png", "two folders"),
+    ],
 )
 def test_a_stray_image_is_named(save, tmp_path, images, name, message):
     save("a/1.png", images[0])
@@ -107,3 +115,25 @@ def test_a_stray_image_is_named(save, tmp_path, images, name, message):
 def test_an_empty_folder(tmp_path):
     with pytest.raises(InputError, match="no images"):
         read_data(tmp_path)
+
+
+@pytest.mark.parametrize(("dtype", "white"), [("i4", 255), ("u4", 255), ("f4", 255), ("i4", 65535)])
+def test_whole_numbers_in_32_bits_get_the_white_that_fits(save, dtype, white):
+    stored = np.array([[0, white // 5, white]], dtype)
+    np.testing.assert_allclose(read_image(save("a.tif", stored)), [[0, 0.2, 1]], rtol=1e-6)
+
+
+def test_a_folder_of_32_bit_images_has_one_white(save, tmp_path):
+    stored = np.array([[[0, 200]], [[1, 60000]], [[0, 1]]], "i4")
+    for number, pixels in enumerate(stored):
+        save(f"{number}.tif", pixels)
+    np.testing.assert_allclose(read_data(tmp_path).X, stored[:, 0] / 65535, rtol=1e-6)
+
+
+def test_images_are_known_by_their_contents_but_backups_are_not_read(save, write, tmp_path, images):
+    for name, pixels in zip(("pot.front", "pot.side", "vase", "vase.png.bak", "vase.png~"), images, strict=False):
+        save(name, pixels, format="GIF")
+    write("README", "GIF files of pots")
+    data = read_data(tmp_path)
+    assert data.files == ("pot.front", "pot.side", "vase")
+    np.testing.assert_array_equal(data.values, images[:3].reshape(3, -1))

@@ -95,3 +95,61 @@ def test_one_count_that_reaches_255_does_not_make_a_table_8_bit():
 def test_float_images_short_of_255_are_8_bit():
     images = np.array([[0, 254.0, 10.5, 3], [20, 0, 100, 3]])
     np.testing.assert_allclose(UnitScaler((2, 2)).fit_transform(images), images / 255, rtol=1e-6)
+
+
+def test_small_counts_are_scaled_alike_in_any_type():
+    counts = np.random.default_rng(0).integers(0, 17, (50, 4))
+    np.testing.assert_allclose(UnitScaler().fit_transform(counts.astype("u1")), MinMaxScaler().fit_transform(counts))
+    assert UnitScaler((2, 2)).fit(counts.astype("u1")).method_ == "bytes"
+
+
+@pytest.mark.parametrize("shape", [None, (2, 2)])
+@pytest.mark.parametrize(
+    ("white", "dtype", "stray"), [(1, "u1", 2), (1, "u1", 255), (1, "f4", 200), (255, "f4", 2), (255, "f4", 1.001)]
+)
+def test_one_cell_does_not_get_a_later_file_divided(shape, white, dtype, stray):
+    bits = np.random.default_rng(0).integers(0, 2, (30, 4), "u1")
+    scaler, later = UnitScaler(shape).fit(bits * white), bits.astype(dtype)
+    later[6, 2] = stray
+    with pytest.raises(InputError, match="in row 7, column 3"):
+        scaler.transform(later)
+
+
+def test_gaussian_units_take_images_at_the_depth_of_training():
+    pixels = np.random.default_rng(0).integers(0, 256, (20, 4), "u1")
+    for training in pixels, pixels / 255:
+        for later in pixels, pixels / 255:
+            np.testing.assert_allclose(
+                UnitScaler((2, 2), units="gaussian").fit(training).transform(later), training, 1e-6
+            )
+    with pytest.raises(InputError, match=r"within 0\.\.1, but those of training ran from"):
+        UnitScaler((2, 2)).fit(pixels * 16.0).transform(pixels / 255)
+
+
+@pytest.mark.parametrize("strays", [[99999], [-999, -999], [500, -1e300, 1e300]])
+def test_far_off_cells_are_clipped_and_named(strays, caplog, monkeypatch):
+    monkeypatch.setattr(memory, "PIECE_VALUES", 30)
+    table = pd.DataFrame(np.random.default_rng(0).uniform(0, 10, (100, 3)), columns=list("abc"))
+    table.iloc[40 : 40 + len(strays), 1] = strays
+    rest = table.b[table.b.between(0, 10)]
+    expected = MinMaxScaler().fit_transform(table.assign(b=table.b.clip(rest.min(), rest.max())))
+    np.testing.assert_allclose(UnitScaler().fit_transform(table), expected, atol=1e-6)
+    assert f"Column b has {len(strays)} far-off cell" in caplog.text
+    assert f"{strays[0]} in row 41." in caplog.text
+
+
+def test_skewed_and_sparse_columns_keep_their_whole_range(digits):
+    rare = np.zeros(1797)
+    rare[:3] = 1, 2, 5000
+    table = np.c_[16 * digits[0], np.random.default_rng(0).lognormal(size=(1797, 20)), rare]
+    for rows in 60, 300, 1200, 1797:
+        np.testing.assert_allclose(
+            UnitScaler().fit_transform(table[:rows]), MinMaxScaler().fit_transform(table[:rows]), atol=1e-6
+        )
+
+
+def test_a_scaler_that_was_told_its_columns_finds_them_in_a_dataframe():
+    scaler = UnitScaler(columns=["a", "b"]).fit([[0, 10], [4, 30]])
+    assert scaler.transform(pd.DataFrame({"name": ["x"], "B": [20], "a": [1]})).tolist() == [[0.25, 0.5]]
+    with pytest.raises(InputError, match="lacks columns that the model was trained on: b"):
+        scaler.transform(pd.DataFrame({"a": [1], "c": [20]}))

@@ -1,6 +1,6 @@
 """The numerosity study of Stoianov and Zorzi (2012), on a net that has learned from images without their labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,11 @@ from conbrio.analysis.tuning import Tuning, grouped, tuning_curves
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
 from conbrio.core.options import takes
+from conbrio.core.pictures import ImageLayout
 from conbrio.datasets.numerosity import Stimuli
+from conbrio.formats.dataset import Dataset
+from conbrio.models import readouts
+from conbrio.models.matching import in_layout, matched
 from conbrio.models.model import Model
 
 PIXELS, UNTRAINED = "raw pixels", "untrained net"
@@ -93,8 +97,10 @@ def numerosity_study(model: Any, train: Stimuli, test: Stimuli, options: Compari
     """
     whole = Model.of(model)
     train_rows, test_rows = checked_stimuli(train, test, options)
+    train = _as_in_training(train, whole, train.image, "the training stimuli")
+    test = _as_in_training(test, whole, train.image, "the test stimuli")
     X, test_X = whole.inputs(np.asarray(train.X)[train_rows]), whole.inputs(test.X)
-    net, top = whole.belief_net, len(whole.layers)
+    net, top = readouts.unnamed(whole.belief_net), len(whole.layers)
     untrained = clone(net).set_params(epochs=0, random_state=net.seed_, verbose=False).fit(X)
     counts, test_counts = np.ravel(train.numerosity)[train_rows], np.ravel(test.numerosity)
     shown, properties = _properties(test)
@@ -103,8 +109,8 @@ def numerosity_study(model: Any, train: Stimuli, test: Stimuli, options: Compari
     selectivity = {}
     sources = {UNTRAINED: (untrained, top)} | {f"layer {layer}": (net, layer) for layer in range(1, top + 1)}
     for name, (source, layer) in sources.items():
-        activities = source.transform(test_X, layer)
-        comparisons[name] = compare((source.transform(X, layer), counts), (activities, test_counts), **vars(options))
+        activities = source.activities(test_X, layer)
+        comparisons[name] = compare((source.activities(X, layer), counts), (activities, test_counts), **vars(options))
         if layer == top:
             selectivity[source is net] = regress_units(activities[shown], properties)
 
@@ -124,6 +130,13 @@ def numerosity_study(model: Any, train: Stimuli, test: Stimuli, options: Compari
         (len(train), len(test)),
         Stimuli(test_X[examples], test_counts[examples], areas[examples], test.image),
     )
+
+
+def _as_in_training(stimuli: Stimuli, model: Model, layout: ImageLayout | None, name: str) -> Stimuli:
+    """In the model's layout, or else in the one given."""
+    data, scaler = Dataset(np.asarray(stimuli.X), image=stimuli.image), model.scaler
+    data = matched(data, scaler, name) if scaler and scaler.image else in_layout(data, layout, name)
+    return replace(stimuli, X=data.values, image=data.image)
 
 
 def checked_stimuli(train: Stimuli, test: Stimuli, options: ComparisonOptions) -> tuple[Array, Array]:

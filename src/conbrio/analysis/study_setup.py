@@ -12,7 +12,8 @@ from conbrio.core.phrases import dimensions
 from conbrio.datasets.numerosity import SHAPE, Stimuli, make_stimuli
 from conbrio.formats.dataset import Dataset
 from conbrio.models.data import Data
-from conbrio.models.examples import Expectation, by_name
+from conbrio.models.examples import Expectation
+from conbrio.models.matching import by_name
 from conbrio.models.model import Model
 from conbrio.models.outputs import beside
 from conbrio.models.storage import load
@@ -52,7 +53,9 @@ def from_files(
 ) -> tuple[Stimuli, Stimuli]:
     """The test stimuli are those of `test`, or the file's own test part, or else some that are held out."""
     expected, scaler = model.expectation if model else Expectation(None, 0, None), model and model.scaler
-    data = by_name(source.numbers_for(expected, for_testing=False), scaler.columns if scaler else None, source.name)
+    data = by_name(
+        source.numbers_for(expected, for_testing=False), scaler.names if scaler else expected.columns, source.name
+    )
     stimuli, held_out = (
         stimuli_of(data, source.name, shape),
         test.numbers_for(expected, True) if test is not None else data.test,

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -38,7 +38,14 @@ type Callback = Callable[[Any, int], object]
 type Frozen = BeliefNet | Sequence[BeliefNet]
 
 
-class BeliefNet(LayerOptions, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator, ABC):  # type: ignore[misc]
+class TopLayer(ClassNamePrefixFeaturesOutMixin, TransformerMixin):  # type: ignore[misc]
+    """scikit-learn wraps this `transform` for `set_output`, with a column's name for each unit of the top layer."""
+
+    def transform(self, X: Any) -> Any:
+        return self.activities(X)
+
+
+class BeliefNet(LayerOptions, TopLayer, Estimator, ABC, auto_wrap_output_keys=None):
     iterative: bool = False
     layers_: list[Any]  # an RBM for each
     n_frozen_: int
@@ -114,6 +121,14 @@ class BeliefNet(LayerOptions, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
 
     def transform(self, X: Any, layer: int | None = None) -> Floats:
         """The activities that the rows of `X` give in a hidden `layer`, counted from 1; by default the top one."""
+        net = self
+        if layer is not None and settings.whole("layer", layer, most=len(self._stack().layers)) < len(self.layers_):
+            net = copy(self)
+            net.layers_ = self.layers_[:layer]
+        return TopLayer.transform(net, X)  # type: ignore[no-any-return]
+
+    def activities(self, X: Any, layer: int | None = None) -> Floats:
+        """`transform` of `X` to a `layer`, as an array whatever scikit-learn's output is set to."""
         return self._stack().up(self.checked(X), layer)
 
     def inverse_transform(self, X: Any, layer: int | None = None) -> Floats:

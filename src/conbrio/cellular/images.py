@@ -1,16 +1,20 @@
 """Checks of the arrays that a user gives as images."""
 
+import logging
+
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
 from conbrio.core.errors import InputError, as_input_errors
 from conbrio.core.finite import check_finite
-from conbrio.core.memory import Array, check_fits
+from conbrio.core.memory import Array, check_fits, pieces
 from conbrio.core.phrases import dimensions
 
 MOST_CELLS = 2**31 - 1
 BYTES_A_CELL = 16  # the input, the drive and two states
+
+log = logging.getLogger(__name__)
 
 
 def checked_image(name: str, given: ArrayLike, largest: float = 1, shape: tuple[int, ...] | None = None) -> Array:
@@ -45,6 +49,27 @@ def is_grey(image: Array) -> bool:
         return False
     black = np.count_nonzero(image == 1)
     return all(black + np.count_nonzero(image == white) < image.size for white in (-1, 0))
+
+
+def check_centred(name: str, image: Array) -> None:
+    """For a template that parts black from white at 0, to which an image scaled to 0..1 is all black."""
+    if image.dtype == bool or image.min() < 0 or not is_grey(image):
+        return
+    remedy = "White is -1 and black is 1: for brightness from 0 to 1, give 1 - 2 * image."
+    if _is_bytes_over_255(image):
+        raise InputError(f"{name} holds 8-bit pixels divided by 255, which would all count as black. {remedy}")
+    log.warning("%s has no pixel below 0, which is mid-grey. %s", name, remedy)
+
+
+def _is_bytes_over_255(image: Array) -> bool:
+    """A dark image that is rightly scaled, as 1 - pixels / 127.5, has only odd multiples of 1/255."""
+    has_even = False
+    for rows in pieces(*image.shape):
+        levels = np.rint(image[rows] * 255)
+        if np.abs(image[rows] * 255 - levels).max() > 1e-3:
+            return False
+        has_even |= bool(((levels % 2 == 0) & (levels % 17 != 0)).any())  # thirds and fifths are multiples of 17/255
+    return has_even
 
 
 def as_cells(image: Array, binary: bool = False) -> Array:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from conbrio.cellular import transient
 from conbrio.cellular.chain import Stage, Templates, choose, schedule
 from conbrio.cellular.frames import FrameRecorder
-from conbrio.cellular.images import as_cells, checked_image, is_grey
+from conbrio.cellular.images import as_cells, check_centred, checked_image, is_grey
 from conbrio.cellular.net import FOR_FRONTS, FOR_TRANSIENTS, STAGES, Net, Solver
 from conbrio.cellular.options import LARGEST, CellularOptions
 from conbrio.cellular.result import Result
@@ -49,6 +49,11 @@ def run(image: ArrayLike, template: Templates, options: CellularOptions) -> Resu
     biases = _checked_bias(options.bias, image.shape)
     changes = {"start": start if states is None else 0, "boundary": options.boundary, "dt": options.dt}
     templates = choose(template, second is not None, **changes)
+    first = templates[0]
+    if first.binary or (first.growth > 0 and not first.z and not np.any(biases)):
+        check_centred("The image", image)
+    if second is not None and any(each.binary and each.needs_second for each in templates):
+        check_centred("The second image", second)
     chain = [schedule(each, options.steps, options.time, options.max_steps) for each in templates]
     solver = Solver(STAGES[options.method], options.tolerance, thread_count(options.threads, team.neighbours), team)
     recorder = FrameRecorder(options.frames)

@@ -3,7 +3,10 @@
 import math
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from conbrio.core.errors import InputError
+from conbrio.core.memory import Array
 
 
 class ImageLayout(NamedTuple):
@@ -11,6 +14,10 @@ class ImageLayout(NamedTuple):
 
     shape: tuple[int, ...]  # (height, width), or (height, width, 3) in colour
     order: Literal["C", "F"] = "C"
+
+    def places(self) -> Array:
+        """A picture of each value's place in the row, as height x width x channels."""
+        return np.atleast_3d(np.arange(math.prod(self.shape)).reshape(self.shape, order=self.order))
 
 
 def checked_layout(shape: tuple[int, ...], width: int, known: ImageLayout | None) -> ImageLayout:

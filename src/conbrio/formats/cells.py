@@ -1,5 +1,6 @@
 """Image files as a cellular net sees them: black is 1, and white is -1."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -28,6 +29,8 @@ WRITTEN = {
 SAVING = {"PNG": {"compress_level": 3}, "JPEG": {"quality": 95}}
 FRAME_MILLISECONDS, LAST_FRAME_MILLISECONDS = 80, 1500
 
+log = logging.getLogger(__name__)
+
 
 def read_cells(path: PathLike) -> Array:
     """Read a black-and-white image as bool, with True for black, and any other as float32 from -1 to 1.
@@ -47,14 +50,24 @@ def read_cells(path: PathLike) -> Array:
 
 def cells_and_bits(path: PathLike) -> tuple[Array, int]:
     """Also the bits a pixel that a grey result needs, to lose nothing of the file's depth."""
-    pixels = read_image(Path(path), grey=True)
+    cells, bits, had_colour = read_as_cells(path)
+    if had_colour:
+        log.warning("%s is in colour, and a cellular net takes its brightness.", path)
+    return cells, bits
+
+
+def read_as_cells(path: PathLike) -> tuple[Array, int, bool]:
+    """The cells, the bits, and whether there was colour."""
+    pixels = read_image(Path(path)).pixels
+    if had_colour := pixels.ndim == 3:
+        pixels = np.asarray(Image.fromarray(pixels).convert("L"))
     bits, white = (8, 255) if pixels.dtype == np.uint8 else (16, 1)
     black = pixels == 0
     if np.count_nonzero(black) + np.count_nonzero(pixels == white) == pixels.size:
-        return black, bits
+        return black, bits, had_colour
     cells = np.subtract(white / 2, pixels, dtype=np.float32)
     cells /= white / 2
-    return cells, bits
+    return cells, bits, had_colour
 
 
 def check_image_name(path: Path) -> None:

@@ -78,18 +78,22 @@ class Data:
     def numbers(self) -> Dataset:
         """Every column but the target must hold numbers."""
         whole, rows = self._numbers, self.rows
-        return (
-            whole
-            if rows is None
-            else replace(whole, values=whole.values[rows], y=None if whole.y is None else whole.y[rows])
-        )
+        if rows is None:
+            return whole
+        files = whole.files and tuple(whole.files[row] for row in rows)
+        return replace(whole, values=whole.values[rows], y=None if whole.y is None else whole.y[rows], files=files)
 
     def for_visible_units(self, scaling: UnitScaler | str, shape: Any = None) -> TrainingSet:
         """With a given scaler, or with one that is fitted for such units and images of any such `shape`."""
         data = self.numbers()
         if shape:
-            data = replace(data, image=checked_layout(tuple(shape), data.values.shape[1], data.image))
-        scaler = training_set.fit_scaler(data, scaling) if isinstance(scaling, str) else scaling
+            known = data.image or getattr(scaling, "image", None)
+            data = replace(data, image=checked_layout(tuple(shape), data.values.shape[1], known))
+        scaler = (
+            training_set.fit_scaler(data, scaling)
+            if isinstance(scaling, str)
+            else training_set.inherited_scaler(scaling, data)
+        )
         return training_set.for_visible_units(data, scaler, self.name)
 
     def for_perceptron(self) -> TrainingSet:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -10,12 +10,13 @@ import pandas as pd
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
 from conbrio.core.naming import setting
-from conbrio.core.phrases import dimensions, listed
+from conbrio.core.phrases import listed
 from conbrio.core.pictures import ImageLayout
 from conbrio.formats.dataset import Dataset
 from conbrio.formats.table import Table
 from conbrio.formats.targets import CLASSIFICATION, REGRESSION, read_targets
 from conbrio.models.labels import checked_targets, spelt
+from conbrio.models.matching import by_name, matched
 from conbrio.preparation.cells import Cells
 from conbrio.preparation.recognition import recognise
 from conbrio.preparation.scaling import UnitScaler
@@ -41,7 +42,7 @@ class Expectation(NamedTuple):
     preparation: Preparation
     width: int
     classes: Array | None
-    columns: tuple[str, ...] = ()  # of the DataFrame that a net with no preparation was fitted on
+    columns: tuple[str, ...] = ()  # the names of the inputs, for a net with no preparation
     notation: tuple[str, str | None] | None = None  # the training file's separator and decimal mark
     predicts: bool = True  # if not, labels mean nothing to it
 
@@ -56,14 +57,12 @@ class Expectation(NamedTuple):
 
 
 def from_numbers(data: Dataset, expected: Expectation, source: str) -> Examples:
-    X: Any = data.values
     if isinstance(expected.preparation, TablePreparer):
-        X = prepared(expected.preparation, pd.DataFrame(X), source)
+        X = prepared(expected.preparation, pd.DataFrame(data.values, columns=data.columns), source)
     elif expected.preparation:
         X = _scaled(data, expected.preparation, source)
     else:
-        X = _matched(data, expected.columns, expected.width, source)
-        X = pd.DataFrame(X, columns=expected.columns) if expected.columns else X
+        X = _of_width(by_name(data, expected.columns, source), expected.width, source)
     return Examples(X, expected.checked(data.y, source), source, {"file": data.files} if data.files else {}, data.image)
 
 
@@ -120,37 +119,19 @@ def _is_identifier(table: Table, name: str) -> bool:
 
 
 def _scaled(data: Dataset, scaler: UnitScaler, source: str) -> Array:
-    values = _matched(data, scaler.columns, scaler.n_features_in_, source)
-    if scaler.image and data.image and scaler.image.shape != data.image.shape:
-        found, wanted = dimensions(data.image.shape), dimensions(scaler.image.shape)
-        raise InputError(f"{source} has images of {found}, but the model takes {wanted}.")
+    values = _of_width(matched(data, scaler, source), scaler.n_features_in_, source)
     try:
-        inputs = scaler.transform(values)
+        inputs = scaler.scaled(values, image=bool(data.image))
     except InputError as error:
         raise InputError(f"{source}: {error}") from error
-    if share := scaler.clipped_share(values):
+    if share := scaler.share_outside(values):
         log.info(
             "%.2g%% of the values in %s lie outside the training range, and are clipped to it.", 100 * share, source
         )
     return inputs
 
 
-def by_name(data: Dataset, wanted: Sequence[str] | None, source: str) -> Dataset:
-    """With its columns in the order that is `wanted`, if both have names."""
-    if not wanted or not data.columns or data.columns == tuple(wanted):
-        return data
-    places = {name: place for place, name in enumerate(data.columns)}
-    if len(places) < data.values.shape[1] or len(set(wanted)) < len(wanted):
-        raise InputError(f"The columns of {source} differ from the training table's, and a name is used twice.")
-    if missing := [name for name in wanted if name not in places]:
-        raise InputError(f"{source} lacks columns that the model was trained on: {listed(missing)}.")
-    if extra := sorted(places.keys() - set(wanted)):
-        log.info("The model does not use these columns of %s: %s.", source, listed(extra))
-    return replace(data, values=data.values[:, [places[name] for name in wanted]], columns=tuple(wanted))
-
-
-def _matched(data: Dataset, wanted: Sequence[str] | None, width: int, source: str) -> Array:
-    data = by_name(data, wanted, source)
+def _of_width(data: Dataset, width: int, source: str) -> Array:
     if (found := data.values.shape[1]) != width:
         hint = f" If one column holds labels, name it with {setting('target')}." * (found == width + 1)
         raise InputError(f"{source} has {found:,} values a row, but the model takes {width:,}.{hint}")

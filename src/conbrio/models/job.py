@@ -38,7 +38,7 @@ class Job(NamedTuple):
 
     def finish(self, model: Model, measure: Callable[[Model], Scores | None]) -> Model:
         """The lead measures the model and saves it."""
-        model.record(self.team.on_lead(lambda: measure(model)), notation=self.training.notation)
+        model.record(self.team.on_lead(lambda: measure(model)), **self.training.facts)
         if output := self.output:
             self.team.on_lead(lambda: model.save(output))
         return model

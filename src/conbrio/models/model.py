@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
 import numpy as np
+import pandas as pd
+import scipy.sparse
 from sklearn.pipeline import Pipeline
 
 from conbrio.belief.net import BeliefNet
@@ -18,12 +20,13 @@ from conbrio.core.files import PathLike
 from conbrio.core.memory import Array
 from conbrio.core.naming import setting
 from conbrio.core.options import takes
+from conbrio.core.pictures import ImageLayout
 from conbrio.core.random import settle_seed
 from conbrio.formats.targets import CLASSIFICATION, MULTI_LABEL, REGRESSION
 from conbrio.formats.writing import Predictions
 from conbrio.models import matlab, readouts, scores, storage
 from conbrio.models.data import Data
-from conbrio.models.examples import Examples, Expectation, Preparation
+from conbrio.models.examples import Examples, Expectation, Preparation, tell
 from conbrio.models.options import DataOptions, EvaluationOptions, Rows, SamplingOptions
 from conbrio.models.scores import Scores
 from conbrio.models.storage import Net
@@ -121,10 +124,10 @@ class Model:
             found, why = Scores("test", len(rows.X)), "The model has no readout of classes, so there is no test error."
             log.info("%s", self.lack_of_labels(given.name) if self.task else why)
         if self.generates:
-            found = replace(found, reconstruction_error=-self.net.score(rows.X))
+            found = replace(found, reconstruction_error=-self.unnamed_net.score(rows.X))
         if options.likelihood and isinstance(self.net, RBM):
             effort = options.runs, options.temperatures, options.random_state
-            found = replace(found, log_likelihood=scores.likelihoods(self.net, rows.X, *effort))
+            found = replace(found, log_likelihood=scores.likelihoods(self.unnamed_net, rows.X, *effort))
         return found
 
     def transform(self, data: Rows, layer: int | None = None, **options: Any) -> Array:
@@ -224,30 +227,57 @@ class Model:
 
     @property
     def expectation(self) -> Expectation:
-        preparation, columns = self.preparation, tuple(getattr(self.net, "feature_names_in_", ()))
+        preparation = self.preparation
+        columns = tuple(getattr(self.net, "feature_names_in_", self.metadata.get("columns", ())))
         if self.generates and not preparation:  # it takes data in its units' range, or 8-bit data
             scaler = UnitScaler(columns=columns or None, units=getattr(self.net, "visible_units", "binary"))
             preparation = scaler.fit(np.full((1, self.sizes[0]), max(-1, scaler.kind.low)))
         notation = self.metadata.get("notation")
         return Expectation(preparation, self.sizes[0], self.classes, columns, notation, bool(self.task))
 
+    @property
+    def visible_scaler(self) -> UnitScaler:
+        """What a net that builds on this belief net scales its data with."""
+        if not self.belief_net or not isinstance(scaler := self.expectation.preparation, UnitScaler):
+            raise InputError("This needs a belief net with a UnitScaler before it or nothing, not a TablePreparer.")
+        return scaler
+
+    @property
+    def unnamed_net(self) -> Any:
+        """The net, for prepared inputs, which have no names."""
+        return readouts.unnamed(self.net)
+
     def examples(self, data: Data, *, for_testing: bool = False) -> Examples:
         rows = data.examples(self.expectation, for_testing=for_testing)
-        image, known = rows.image, self.scaler.image if self.scaler else None
-        if self.layers and image and image != known and matlab.expects_transposes(self.belief_net, rows.X, image):
+        self.check_pixel_order(rows.X, rows.image)
+        return rows
+
+    def check_pixel_order(self, X: Array, image: ImageLayout | None) -> None:
+        """Of prepared inputs, for a belief net that does not record its own order."""
+        is_known = self.scaler and self.scaler.image
+        if self.layers and image and not is_known and matlab.expects_transposes(self.unnamed_net, X, image):
             log.warning(
                 "The model fits these images better transposed, as MATLAB lays them out. "
                 "To turn it round: conbrio convert MODEL NEW.safetensors --transpose"
             )
-        return rows
 
     def inputs(self, X: Any) -> Any:
-        """Rows as a `Pipeline` would hand them to the net."""
-        return self.preparation.transform(X) if self.preparation else self.net.checked(X) if self.layers else X
+        """Rows as a `Pipeline` would hand them to the net, but with a DataFrame's columns matched by name."""
+        if self.preparer:
+            inputs, notes = self.preparer.prepare(X)
+            tell(notes)
+            return inputs
+        if isinstance(X, pd.DataFrame) and X.columns.dtype.kind not in "iu":
+            return self.prepare(X)
+        if self.scaler:
+            return self.prepare(X if scipy.sparse.issparse(X) else np.asarray(X))
+        return self.unnamed_net.checked(X) if self.layers else X
 
     def outputs(self, X: Any) -> Array:
         """The predictions for prepared inputs."""
-        return readouts.predict(self.belief_net, self.readout, X) if self.readout else np.asarray(self.net.predict(X))
+        if self.readout:
+            return readouts.predict(self.belief_net, self.readout, X)
+        return np.asarray(self.unnamed_net.predict(X))
 
     def predictions(self, data: Data, *, probabilities: bool = False) -> Predictions:
         if not self.task:
@@ -256,7 +286,7 @@ class Model:
             raise InputError("Only a perceptron that classifies, or a Boltzmann machine, gives probabilities.")
         rows, names = self.examples(data), self.target_names
         classes = np.array(names) if self.task == MULTI_LABEL else self.classes
-        chances = self.net.predict_proba(rows.X) if probabilities else None
+        chances = self.unnamed_net.predict_proba(rows.X) if probabilities else None
         return Predictions(self.outputs(rows.X), names, rows.identifiers, classes, chances, self.task != REGRESSION)
 
     def score(self, on: str, y: Array, predicted: Array, guess: Array | None = None) -> Scores:
@@ -298,7 +328,7 @@ class Model:
             states = cast(BoltzmannMachine, self.net).sample(options.draws, burn_in=steps, random_state=seed)
             return np.asarray(states[:, : self.sizes[0]], np.float32)
         start = None if options.start is None else self.examples(Data.of(options.start)).X
-        return self.belief_net.sample(
+        return readouts.unnamed(self.belief_net).sample(
             options.draws, gibbs_steps=steps, start=start, binary=options.binary, random_state=seed
         )
 

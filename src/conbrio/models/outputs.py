@@ -73,7 +73,7 @@ def checkpointed(
 
 def rest_of_model(training: TrainingSet, **metadata: str) -> ModelFile:
     steps = [training.preparation.to_step(step_name(training.preparation))] if training.preparation else []
-    return ModelFile(steps, metadata | ({"notation": training.notation} if training.notation else {}))
+    return ModelFile(steps, metadata | training.facts)
 
 
 def _lock(output: Path, held: ExitStack, seconds: float) -> bool:

@@ -83,7 +83,7 @@ def _trial(learner: Learner, net: Any, held: Array, job: Job) -> Array:
         log.info("No column varies among the other rows, so these get the best guess.")
         return np.asarray(np.full_like(whole.y[held], best_guess(whole.y[kept], whole.task)))
     preparer = training.preparation
-    X = preparer.transform(whole.raw.iloc[held]) if isinstance(preparer, TablePreparer) else whole.X[held]
+    X = preparer.prepare(whole.raw.iloc[held])[0] if isinstance(preparer, TablePreparer) else whole.X[held]
     trial = clone(net).set_params(hidden_layer_sizes=net.sizes_[1:-1], random_state=net.seed_)
     if isinstance(learner, Cooperative):
         trial = clone(learner).set_params(estimator=trial)

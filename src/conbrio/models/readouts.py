@@ -16,12 +16,19 @@ from conbrio.models.labels import check_known
 from conbrio.models.scores import Scores, of_classes
 
 
+def unnamed[E](estimator: E) -> E:
+    """For arrays whose columns have been matched already. One that was fitted on a DataFrame would warn of them."""
+    if "feature_names_in_" in vars(estimator):
+        estimator = copy(estimator)
+        del vars(estimator)["feature_names_in_"]
+    return estimator
+
+
 def activities(net: BeliefNet, X: Floats, layer: int | None = None) -> Iterator[Floats]:
     """A layer's probabilities, a run of rows at a time. Layer 0 is the input. `X` has been checked."""
-    net = copy(net)
-    net.__dict__.pop("feature_names_in_", None)  # or it would warn that X has none
+    net = unnamed(net)
     width = max(net.sizes_[: None if layer is None else layer + 1])
-    return (X[run] if layer == 0 else net.transform(X[run], layer) for run in pieces(len(X), width))
+    return (X[run] if layer == 0 else net.activities(X[run], layer) for run in pieces(len(X), width))
 
 
 def checked(net: BeliefNet, pair: tuple[Any, Any]) -> tuple[Floats, Array]:
@@ -45,7 +52,7 @@ def check_pairs(train: Any, test: Any) -> None:
 
 
 def predict(net: BeliefNet, readout: LinearReadout, X: Floats, layer: int | None = None) -> Array:
-    return np.concatenate([readout.predict(piece) for piece in activities(net, X, layer)])
+    return np.concatenate([unnamed(readout).predict(piece) for piece in activities(net, X, layer)])
 
 
 def fit_readout(

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import ExitStack
-from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -117,9 +116,13 @@ def _training_set(net: Any, data: Data, frozen: Model | None, options: TrainingO
         if is_regressor(net) != (training.task == REGRESSION):
             raise InputError(f"The task is {training.task}, which this {type(net).__name__} is not for.")
         return training
-    scaling = frozen.expectation.preparation if frozen and frozen.belief_net else None
-    units = net._plan()[0].units if isinstance(net, BeliefNet) else "binary"
-    return data.for_visible_units(deepcopy(scaling) or units, options.image_shape)
+    if not frozen:
+        return data.for_visible_units(
+            net._plan()[0].units if isinstance(net, BeliefNet) else "binary", options.image_shape
+        )
+    training = data.for_visible_units(frozen.visible_scaler, options.image_shape)
+    frozen.check_pixel_order(training.X, data.numbers().image)
+    return training
 
 
 def _with_test(training: TrainingSet, data: Data, options: TrainingOptions) -> TrainingSet:

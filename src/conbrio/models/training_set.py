@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -42,11 +43,17 @@ class TrainingSet:
     notation: tuple[str, str | None] | None = None
     validation: Examples | None = None
     test: Examples | None = None
+    columns: tuple[str, ...] = ()  # where there is no preparation to hold them
 
     @property
     def expectation(self) -> Expectation:
         classes = np.unique(self.y) if self.task == CLASSIFICATION else None
-        return Expectation(self.preparation, self.X.shape[1], classes, (), self.notation, bool(self.task))
+        return Expectation(self.preparation, self.X.shape[1], classes, self.columns, self.notation, bool(self.task))
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What later files are held to, for the model's metadata."""
+        return {name: value for name in ("notation", "columns") if (value := getattr(self, name))}
 
     def take(self, rows: Array) -> Self:
         """Some of the rows, with a preparation of a table that has seen those alone."""
@@ -54,7 +61,7 @@ class TrainingSet:
         if not isinstance(self.preparation, TablePreparer):
             return replace(self, raw=self.raw[rows], X=self.X[rows], y=y)
         raw, preparer = self.raw.iloc[rows], self.preparation.alike()
-        return replace(self, raw=raw, X=preparer.fit_transform(raw), y=y, preparation=preparer)
+        return replace(self, raw=raw, X=preparer.fit(raw).prepare(raw)[0], y=y, preparation=preparer)
 
     def with_parts(self, data: Dataset, source: str) -> Self:
         """With the validation and test parts that came in the same file."""
@@ -70,6 +77,14 @@ def fit_scaler(data: Dataset, units: Any = "binary") -> UnitScaler:
     scaler = UnitScaler(shape, order, columns=data.columns, target=data.target, units=units).fit(data.values)
     log.info("The values are %s.", scaler.describe())
     return scaler
+
+
+def inherited_scaler(scaler: UnitScaler, data: Dataset) -> UnitScaler:
+    """An earlier model's, for a new one: with the new target, and with what only the new data says of its inputs."""
+    own = deepcopy(scaler).set_params(target=data.target, columns=scaler.names or data.columns)
+    if data.image and not own.image:
+        own.set_params(image_shape=data.image.shape, image_order=data.image.order)
+    return own
 
 
 def for_visible_units(data: Dataset, scaler: UnitScaler, source: str) -> TrainingSet:
@@ -131,9 +146,9 @@ def of_table(table: Table, targets: Sequence[str], y: Array | None, options: Tab
 def _of_numbers(data: Dataset, y: Array, task: str) -> TrainingSet:
     """Pixels are scaled alike. Other numbers are left to the net, since a UnitScaler would clip later ones."""
     if not data.image and not is_eight_bit(data.values, column_ranges(data.values), image=False):
-        return TrainingSet(data.values, data.values, y, task, None)
+        return TrainingSet(data.values, data.values, y, task, None, columns=data.columns or ())
     scaler = fit_scaler(data)
-    return TrainingSet(data.values, scaler.transform(data.values), y, task, scaler)
+    return TrainingSet(data.values, scaler.scaled(data.values), y, task, scaler)
 
 
 def _pixels(table: Table, frame: pd.DataFrame, targets: list[str]) -> Dataset | None:

@@ -1,10 +1,12 @@
 """Raw data brought into the range of a net's visible units."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -13,10 +15,19 @@ from conbrio.core import settings
 from conbrio.core.errors import InputError, as_input_errors
 from conbrio.core.memory import Array, Floats, map_rows, pieces
 from conbrio.core.options import Options, option
+from conbrio.core.phrases import counted, listed
 from conbrio.core.pictures import ImageLayout
 from conbrio.dense.options import UnitsName
 from conbrio.dense.units import UNITS, Kind
-from conbrio.preparation.ranges import Ranges, column_ranges, divide_by_255, is_eight_bit
+from conbrio.preparation.names import find_columns
+from conbrio.preparation.ranges import (
+    Ranges,
+    column_ranges,
+    divide_by_255,
+    is_eight_bit,
+    is_nearly_fractions,
+    without_far_off,
+)
 from conbrio.training.estimator import Estimator, fitting
 
 METHODS = {
@@ -25,6 +36,9 @@ METHODS = {
     "range": "scaled to 0..1 by each column's range",
     "raw": "taken as they are",
 }
+MOST_NAMED = 8  # columns with far-off cells
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False, repr=False)
@@ -43,7 +57,8 @@ class UnitScaler(ScalerOptions, OneToOneFeatureMixin, TransformerMixin, Estimato
     ----------
     method_ : "none" for data already in 0..1; "bytes" for 8-bit data, which is divided by 255; "raw", which changes
         nothing, for Gaussian units and for spin data that has negative values and is within -1..1; otherwise "range".
-    low_, high_ : each column's range, which "range" maps onto 0..1.
+    low_, high_ : each column's range, which "range" maps onto 0..1. It leaves out a few far-off cells, and clips them.
+    mean_ : for images, the mean one.
 
     Examples
     --------
@@ -54,6 +69,11 @@ class UnitScaler(ScalerOptions, OneToOneFeatureMixin, TransformerMixin, Estimato
     @property
     def image(self) -> ImageLayout | None:
         return None if self.image_shape is None else ImageLayout(tuple(self.image_shape), self.image_order)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Those of the training columns, if they had any."""
+        return tuple(self.columns or getattr(self, "feature_names_in_", ()))
 
     @property
     def kind(self) -> Kind:
@@ -71,23 +91,38 @@ class UnitScaler(ScalerOptions, OneToOneFeatureMixin, TransformerMixin, Estimato
         else:
             self.method_ = "bytes" if is_eight_bit(table, ranges, bool(self.image)) else "range"
         self.low_, self.high_ = ranges
+        self.__dict__.pop("mean_", None)
+        if self.image:
+            self.mean_ = table.mean(axis=0, dtype=np.float64)
+        elif self.method_ == "range":
+            self.low_, self.high_ = without_far_off(table, ranges)
+            self._tell_far_off(table, np.flatnonzero((self.low_ > ranges.low) | (self.high_ < ranges.high)))
         return self
 
     def transform(self, X: ArrayLike) -> Array:
         """`X` as the units take it. Data that needs no change is returned itself, not copied."""
-        table, (_, low, high, *_) = self._table(X, reset=False), self.kind
-        ranges = column_ranges(table)
+        return self.scaled(self._table(X, reset=False))
+
+    def scaled(self, table: Array, *, image: bool = False) -> Array:
+        """`transform` for a `table` of the right columns, which may be known to hold an `image` a row.
+
+        It gives an array whatever scikit-learn's output is set to.
+        """
+        check_is_fitted(self)
+        ranges, (_, low, high, *_), image = column_ranges(table), self.kind, image or bool(self.image)
         if self.method_ == "raw":
             if not low <= ranges.low.min() <= ranges.high.max() <= high:
                 raise InputError(f"The data runs from {ranges}, but the training data was within {low}..{high}.")
-            return table
-        fractions = self._fractions(table, ranges)
+            return self._at_training_depth(table, ranges) if self.image else table
+        fractions = self._fractions(table, ranges, image)
         return map_rows(lambda piece: (high - low) * piece + low, fractions, table.shape[1]) if low else fractions
 
-    def _fractions(self, table: Array, ranges: Ranges) -> Floats:
+    def _fractions(self, table: Array, ranges: Ranges, image: bool) -> Floats:
         if self.method_ == "range":
-            return map_rows(self._stretch, table, table.shape[1])
-        if self._needs_dividing(table, ranges):
+            return map_rows(
+                self._stretch, self._at_training_depth(table, ranges) if self.image else table, table.shape[1]
+            )
+        if self._needs_dividing(table, ranges, image):
             return divide_by_255(table)
         if table.dtype == np.float32 and table.flags.c_contiguous:
             return table
@@ -107,7 +142,10 @@ class UnitScaler(ScalerOptions, OneToOneFeatureMixin, TransformerMixin, Estimato
 
     def clipped_share(self, X: ArrayLike) -> float:
         """The fraction of the values in `X` that `transform` clips, because training saw nothing so far out."""
-        table = self._table(X, reset=False)
+        return self.share_outside(self._table(X, reset=False))
+
+    def share_outside(self, table: Array) -> float:
+        """`clipped_share` for a `table` of the right columns."""
         if self.method_ != "range":
             return 0.0
         outside = ((table[run] < self.low_) | (table[run] > self.high_) for run in pieces(*table.shape))
@@ -128,10 +166,15 @@ class UnitScaler(ScalerOptions, OneToOneFeatureMixin, TransformerMixin, Estimato
         self.check_settings()
         settings.choice("method_", self.method_, list(METHODS))
         self._check_arrays(float, low_=(self.n_features_in_,), high_=(self.n_features_in_,))
+        if hasattr(self, "mean_"):
+            self._check_arrays(float, mean_=(self.n_features_in_,))
 
     def _table(self, X: ArrayLike, *, reset: bool) -> Array:
         if not reset:
             check_is_fitted(self)
+            if self.columns and isinstance(X, pd.DataFrame) and not hasattr(self, "feature_names_in_"):
+                is_named = X.columns.dtype.kind not in "iu"
+                X = (X.iloc[:, places_of(self.columns, list(map(str, X.columns)), "X")] if is_named else X).to_numpy()
         with as_input_errors():
             table: Array = validate_data(self, X, reset=reset, ensure_all_finite=False)
         return table
@@ -141,20 +184,75 @@ class UnitScaler(ScalerOptions, OneToOneFeatureMixin, TransformerMixin, Estimato
         low, span = self.low_ / 2, self.high_ / 2 - self.low_ / 2
         return np.asarray((np.clip(piece, self.low_, self.high_) / 2 - low) / np.where(span > 0, span, 1))
 
-    def _needs_dividing(self, table: Array, ranges: Ranges) -> bool:
+    def _needs_dividing(self, table: Array, ranges: Ranges, image: bool) -> bool:
         """One model takes the same images as bytes or as fractions, whichever it was trained on."""
-        if self.method_ == "bytes" and ranges.within(255):
-            return table.dtype.kind in "iu" or not ranges.within(1)
+        if self.method_ == "bytes" and table.dtype.kind in "iu" and ranges.within(255):
+            return True
         if ranges.within(1):
             return False
-        if is_eight_bit(table, ranges, bool(self.image)):
+        if self.method_ == "bytes" and ranges.within(255):
+            if not is_nearly_fractions(table):
+                return True
+            raise InputError(
+                f"The data is within 0..1, as if it were scaled, but for a few values such as {_largest(table, ranges)}"
+                ". Correct those, or give whole numbers to be divided by 255."
+            )
+        if is_eight_bit(table, ranges, image):
             return True
+        top = 255 if self.method_ == "bytes" else 1
+        other = f", or correct {_largest(table, ranges)}" if ranges.high.max() > top else ""
         raise InputError(
-            f"The data runs from {ranges}, but the training data was within 0..{255 if self.method_ == 'bytes' else 1}."
-            " Scale it as the training data was scaled."
+            f"The data runs from {ranges}, but the training data was within 0..{top}. "
+            f"Scale it as the training data was scaled{other}."
         )
+
+    def _at_training_depth(self, table: Array, ranges: Ranges) -> Array:
+        """Images for a model that does not bring bytes and fractions to one scale."""
+        trained = Ranges(self.low_, self.high_)
+        if trained.within(1) and is_eight_bit(table, ranges, image=True):
+            return divide_by_255(table)
+        are_fractions = table.dtype.kind == "f" and ranges.within(1) and not ranges.within(0)
+        bright = np.quantile(self.high_, 0.9, method="lower")  # which no stray pixel decides
+        if not are_fractions or trained.low.min() < 0 or bright <= 10:
+            return table
+        if trained.within(255) and bright > 127:
+            return map_rows(lambda piece: 255 * piece, table, table.shape[1])
+        raise InputError(f"The images are within 0..1, but those of training ran from {trained}. Scale them alike.")
+
+    def _tell_far_off(self, table: Array, columns: Array) -> None:
+        for column in columns[:MOST_NAMED]:
+            cells, low, high = table[:, column], self.low_[column], self.high_[column]
+            rows = np.flatnonzero((cells < low) | (cells > high))
+            log.warning(
+                "Column %s has %s, such as %g in row %s. The rest run from %g to %g, and it is clipped to that.",
+                self.names[column] if self.names else column + 1,
+                counted(len(rows), "far-off cell"),
+                cells[rows[0]],
+                f"{rows[0] + 1:,}",
+                low,
+                high,
+            )
+        if len(columns) > MOST_NAMED:
+            log.warning("Far-off cells are clipped in %s too.", counted(len(columns) - MOST_NAMED, "more column"))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+
+def places_of(wanted: Sequence[str], names: Sequence[str], source: str) -> list[int]:
+    """Where each training column is among the `names` of a later table."""
+    if tuple(names) == tuple(wanted):
+        return list(range(len(names)))
+    found = find_columns(wanted, names)
+    if missing := [name for name in wanted if name not in found]:
+        raise InputError(f"{source} lacks columns that the model was trained on: {listed(missing)}.")
+    if len(set(found.values())) < len(wanted):
+        raise InputError(f"The columns of {source} differ from the training table's, and a name is used twice.")
+    return [found[name] for name in wanted]
+
+
+def _largest(table: Array, ranges: Ranges) -> str:
+    row = table[:, column := int(ranges.high.argmax())].argmax()
+    return f"the {table[row, column]:.9g} in row {row + 1:,}, column {column + 1:,}"

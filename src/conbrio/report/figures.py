@@ -20,6 +20,7 @@ from conbrio.dense.units import BINARY
 from conbrio.models.examples import Examples
 from conbrio.models.labels import spelt
 from conbrio.models.model import Model
+from conbrio.models.readouts import unnamed
 from conbrio.models.scores import Scores
 from conbrio.report import mosaic, perceptron
 
@@ -200,7 +201,7 @@ def measured(model: Model, rows: Examples | None) -> Scores:
 
 def chains(model: Model, inputs: Floats | None, layout: ImageLayout | None, random_state: Seed) -> dict[str, Floats]:
     start, seed = None if inputs is None else _spread(inputs, layout), settle_seed(random_state)
-    sample = partial(model.belief_net.sample, mosaic.across(layout), start=start, random_state=seed)
+    sample = partial(unnamed(model.belief_net).sample, mosaic.across(layout), start=start, random_state=seed)
     return {f"{steps} steps": sample(gibbs_steps=steps) for steps in CHAIN_STEPS}
 
 
@@ -220,7 +221,7 @@ def draw_patterns(model: Model, layout: ImageLayout | None, bands: dict[str, Arr
 def draw_reconstructions(model: Model, inputs: Floats, layout: ImageLayout | None) -> Figure:
     patterns = _spread(inputs, layout)
     back = {
-        f"from layer {layer}": model.belief_net.reconstruct(patterns, layer) for layer in range(1, len(model.sizes))
+        f"from layer {layer}": model.unnamed_net.reconstruct(patterns, layer) for layer in range(1, len(model.sizes))
     }
     return draw_patterns(model, layout, {"patterns": patterns} | back)
 

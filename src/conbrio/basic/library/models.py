@@ -116,8 +116,8 @@ def fine_tune(context: Context, model: Model, data: Data | Patterns, **options: 
     from conbrio.models.belief_training import tune
     from conbrio.models.job import Job
 
-    net, scaler = model.belief_net, model.expectation.preparation
-    training = context.on_each(lambda: _as_data(data).for_visible_units(scaler))  # type: ignore[arg-type]
+    net, scaler = model.belief_net, model.visible_scaler
+    training = context.on_each(lambda: _as_data(data).for_visible_units(scaler))
     if training.y is None:
         raise InputError("Fine-tuning needs labels.")
     chosen, job = _split(context, ClassifierOptions, options)
@@ -145,7 +145,7 @@ def reconstruction_error(context: Context, model: Model, data: Data | Patterns) 
     """The mean squared error with which a belief net or a Boltzmann machine gives the data back."""
     if not model.generates:
         raise InputError("A perceptron reconstructs nothing. Use test_error.")
-    return context.on_lead(lambda: -model.net.score(model.prepare(_as_data(data))))
+    return context.on_lead(lambda: -model.unnamed_net.score(model.prepare(_as_data(data))))
 
 
 @builtin(options=lambda: options_of(EvaluationOptions, [*declared(DataOptions), "likelihood"]))
@@ -169,7 +169,7 @@ def sample(context: Context, model: Model, draws: int = 64, **options: Any) -> D
     """Rows that a belief net or a Boltzmann machine generates, on the scale of its training data."""
     chosen, scaler = _sampling(context, options), model.scaler
     rows = context.on_lead(lambda: model.sample(draws, **chosen))
-    columns = tuple(scaler.columns) if scaler and scaler.columns else None
+    columns = (scaler.names if scaler else None) or None
     return data_of(conbrio.Dataset(rows, image=scaler.image if scaler else None, columns=columns), "the samples")
 
 
