@@ -164,3 +164,11 @@ def test_scikit_learns_output_setting_changes_no_result(table):
     with config_context(transform_output="pandas"):
         found = results()
     np.testing.assert_equal(found, results())
+
+
+@pytest.mark.parametrize(("kind", "top"), [(cb.RBM, 16), (cb.MLPClassifier, 255)])
+def test_small_counts_in_uint8_are_taken_as_stored_or_as_read(kind, top):
+    counts = np.random.default_rng(0).permuted(np.tile(np.arange(17, dtype="u1"), (3, 1)), axis=1).T
+    model = cb.train(kind(epochs=1), (counts, counts[:, 0] > 8))
+    for data in counts, counts.astype(float), cb.Dataset(counts).X:
+        np.testing.assert_allclose(model.prepare(data), counts / top, atol=1e-6)

@@ -54,12 +54,15 @@ def read_stimuli(
     return stimuli_of(read_data(path, labels, target=target, variable=variable), path, shape)
 
 
-def stimuli_of(data: Dataset, source: PathLike, shape: tuple[int, ...] | None = None) -> Stimuli:
+def stimuli_of(
+    data: Dataset, source: PathLike, shape: tuple[int, ...] | None = None, like: ImageLayout | None = None
+) -> Stimuli:
+    """Rows with no shape are in the order of the images that they are `like`."""
     X, layout = data.X, data.image
     if shape:
-        layout = checked_layout(shape, X.shape[1], layout)
+        layout = checked_layout(shape, X.shape[1], layout or like)
     elif not layout and (side := math.isqrt(X.shape[1])) ** 2 == X.shape[1]:
-        layout = ImageLayout((side, side))
+        layout = checked_layout((side, side), X.shape[1], like)
     pixels = _pixels(X, layout)
     ground = np.quantile(pixels[:, 0].astype(np.float32), 0.5, axis=0, method="lower")
     sums = (np.abs(pixels[run] - ground).sum(axis=(1, 2), dtype=np.float64) for run in pieces(*X.shape))

@@ -57,7 +57,7 @@ def from_files(
         source.numbers_for(expected, for_testing=False), scaler.names if scaler else expected.columns, source.name
     )
     stimuli, held_out = (
-        stimuli_of(data, source.name, shape),
+        stimuli_of(data, source.name, shape, scaler.image if scaler else None),
         test.numbers_for(expected, True) if test is not None else data.test,
     )
     if held_out is None:
@@ -65,7 +65,7 @@ def from_files(
         log.info("Held out %s of the images to test on.", f"{len(new):,}")
         return train, new
     name = (source if test is None else test).name
-    new = stimuli_of(by_name(held_out, data.columns, name), name, shape)
+    new = stimuli_of(by_name(held_out, data.columns, name), name, shape, stimuli.image)
     if (found := _form(new)) != (wanted := _form(stimuli)):
         raise InputError(f"The test stimuli have {found} values each, but those of {source.name} have {wanted}.")
     return stimuli, new

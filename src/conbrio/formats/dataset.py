@@ -45,8 +45,12 @@ class Dataset:
     @cached_property
     def X(self) -> Array:
         """The values, with 8-bit data divided by 255."""
-        eight_bit = is_eight_bit(self.values, column_ranges(self.values), bool(self.image))
-        return divide_by_255(self.values) if eight_bit else self.values
+        return divide_by_255(self.values) if self.holds_bytes else self.values
+
+    @property
+    def holds_bytes(self) -> bool:
+        """Small numbers in uint8 count too, so that dark rows are scaled as bright ones are."""
+        return is_eight_bit(self.values, column_ranges(self.values), bool(self.image) or self.values.dtype == np.uint8)
 
     def with_labels(self, y: Array) -> Self:
         summary = f"labels of {counted(len(np.unique(y)), 'class', 'classes')}"

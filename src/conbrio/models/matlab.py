@@ -40,10 +40,9 @@ def transpose_images(net: BeliefNet, scaler: UnitScaler | None) -> None:
     rbm, order = net.layers_[0], _transposition(net.n_features_in_)
     if scaler:
         scaler.set_params(image_order="C" if scaler.image_order == "F" else "F", columns=None)
-        vars(scaler).pop("feature_names_in_", None)
-        vars(scaler).update(
-            {name: vars(scaler)[name][order] for name in ("low_", "high_", "mean_") if name in vars(scaler)}
-        )
+        scaler.__dict__.pop("feature_names_in_", None)
+        for name in vars(scaler).keys() & {"low_", "high_", "mean_"}:
+            setattr(scaler, name, getattr(scaler, name)[order])
     for name in BY_INPUT:
         if (values := getattr(rbm, name)).size:
             setattr(rbm, name, values.take(order, axis=-1))

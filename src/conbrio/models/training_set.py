@@ -72,9 +72,11 @@ class TrainingSet:
         return replace(self, validation=validation, test=test)
 
 
-def fit_scaler(data: Dataset, units: Any = "binary") -> UnitScaler:
+def fit_scaler(data: Dataset, units: Any = "binary", *, as_bytes: bool = False) -> UnitScaler:
     shape, order = data.image or (None, "C")
     scaler = UnitScaler(shape, order, columns=data.columns, target=data.target, units=units).fit(data.values)
+    if as_bytes:
+        scaler.method_ = "bytes"
     log.info("The values are %s.", scaler.describe())
     return scaler
 
@@ -145,9 +147,9 @@ def of_table(table: Table, targets: Sequence[str], y: Array | None, options: Tab
 
 def _of_numbers(data: Dataset, y: Array, task: str) -> TrainingSet:
     """Pixels are scaled alike. Other numbers are left to the net, since a UnitScaler would clip later ones."""
-    if not data.image and not is_eight_bit(data.values, column_ranges(data.values), image=False):
+    if not data.image and not data.holds_bytes:
         return TrainingSet(data.values, data.values, y, task, None, columns=data.columns or ())
-    scaler = fit_scaler(data)
+    scaler = fit_scaler(data, as_bytes=not data.image)
     return TrainingSet(data.values, scaler.scaled(data.values), y, task, scaler)
 
 

@@ -58,6 +58,7 @@ class UnitScaler(ScalerOptions, OneToOneFeatureMixin, TransformerMixin, Estimato
     method_ : "none" for data already in 0..1; "bytes" for 8-bit data, which is divided by 255; "raw", which changes
         nothing, for Gaussian units and for spin data that has negative values and is within -1..1; otherwise "range".
     low_, high_ : each column's range, which "range" maps onto 0..1. It leaves out a few far-off cells, and clips them.
+    was_uint8_ : whether the training data was. Fractions are then taken for its values over 255.
     mean_ : for images, the mean one.
 
     Examples
@@ -91,6 +92,7 @@ class UnitScaler(ScalerOptions, OneToOneFeatureMixin, TransformerMixin, Estimato
         else:
             self.method_ = "bytes" if is_eight_bit(table, ranges, bool(self.image)) else "range"
         self.low_, self.high_ = ranges
+        self.was_uint8_ = bool(table.dtype == np.uint8)
         self.__dict__.pop("mean_", None)
         if self.image:
             self.mean_ = table.mean(axis=0, dtype=np.float64)
@@ -119,6 +121,8 @@ class UnitScaler(ScalerOptions, OneToOneFeatureMixin, TransformerMixin, Estimato
 
     def _fractions(self, table: Array, ranges: Ranges, image: bool) -> Floats:
         if self.method_ == "range":
+            if getattr(self, "was_uint8_", False) and ranges.within(1) and (ranges.high % 1).any():  # as Dataset.X is
+                return map_rows(lambda piece: self._stretch(255 * piece), table, table.shape[1])
             return map_rows(
                 self._stretch, self._at_training_depth(table, ranges) if self.image else table, table.shape[1]
             )

@@ -145,7 +145,7 @@ def reconstruction_error(context: Context, model: Model, data: Data | Patterns) 
     """The mean squared error with which a belief net or a Boltzmann machine gives the data back."""
     if not model.generates:
         raise InputError("A perceptron reconstructs nothing. Use test_error.")
-    return context.on_lead(lambda: -model.unnamed_net.score(model.prepare(_as_data(data))))
+    return context.on_lead(lambda: -float(model.unnamed_net.score(model.prepare(_as_data(data)))))
 
 
 @builtin(options=lambda: options_of(EvaluationOptions, [*declared(DataOptions), "likelihood"]))
