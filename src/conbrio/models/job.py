@@ -38,10 +38,9 @@ class Job(NamedTuple):
 
     def store(self, path: Path, start: Path | None = None, spare_old: bool = False, **metadata: str) -> Checkpoint:
         """A checkpoint that is a whole model."""
-        preparation, notation = self.training.preparation, self.training.notation
+        preparation = self.training.preparation
         steps = [preparation.to_step(step_name(preparation))] if preparation else []
-        rest = ModelFile(steps, metadata | ({"notation": notation} if notation else {}))
-        return Checkpoint(path, self.team, rest, start, spare_old)
+        return Checkpoint(path, self.team, ModelFile(steps, metadata | self.training.facts), start, spare_old)
 
     @contextmanager
     def checkpointed(self, *, spare_old: bool = False, **metadata: str) -> Iterator[Checkpoint | None]:
@@ -71,7 +70,7 @@ class Job(NamedTuple):
 
     def finish(self, model: Model, measure: Callable[[Model], Scores | None]) -> Model:
         """The lead measures the model and saves it."""
-        model.record(self.team.on_lead(lambda: measure(model)), notation=self.training.notation)
+        model.record(self.team.on_lead(lambda: measure(model)), **self.training.facts)
         if output := self.output:
             self.team.on_lead(lambda: model.save(output))
         return model
