@@ -178,3 +178,46 @@ def test_a_bare_list_of_edges_is_told_what_it_lacks(saved, name, edges):
 def test_spaces_copied_from_a_web_page_are_spaces(saved):
     text = (BANNER + "2 2 1\n1 2 3\n").replace(" ", "\N{NO-BREAK SPACE}")
     assert read_problem(saved("a.mtx", text), task="qubo").value([1, 1]) == 3
+
+
+def test_the_scale_and_offset_of_a_qubo_file(saved):
+    problem = read_problem(saved("a.qubo", "c scale : 2\nc offset : 10\np qubo 0 2 1 1\n0 0 -1\n0 1 3\n"))
+    assert values(problem, [[0, 0], [1, 0], [1, 1]]) == [20, 18, 24]
+
+
+def test_a_qubist_hamiltonian_has_fields_and_spins(saved):
+    problem = read_problem(saved("a.qh", "2048 3\n0 0 1\n7 7 1\n0 7 -2\n"))
+    assert values(problem, [{0: -1, 7: -1}, {0: 1, 7: 1}, {0: 1, 7: -1}]) == [-4, 0, 2]
+
+
+@pytest.mark.parametrize("banner", ["%%MatrixMarket\n", "%MatrixMarket matrix coordinate pattern symmetric\n", ""])
+def test_a_graph_needs_no_whole_banner(saved, banner):
+    path = saved("a.mtx", banner + "3 3 2\n1 2\n2 3\n")
+    assert read_problem(path, task="clique").graph.pairs().tolist() == [[0, 1], [1, 2]]
+    assert read_problem(path, task="maxcut").value([1, -1, 1]) == 2
+
+
+def test_a_qubo_needs_its_symmetry(saved):
+    with pytest.raises(InputError, match="once or twice"):
+        read_problem(saved("a.mtx", "%%MatrixMarket\n2 2 1\n2 1 5\n"), task="qubo")
+
+
+def test_the_geometry_of_a_dimacs_graph_is_left_out(saved):
+    text = "p edge 3 2\nd 2 L2\nx MAXLENGTH 1.5\nv 0 0\nv 1 0\nv 2 0.5\n"
+    assert read_problem(saved("a.col", text + "e 1 2\ne 2 3\n")).graph.pairs().tolist() == [[0, 1], [1, 2]]
+    with pytest.raises(InputError, match="geometry alone"):
+        read_problem(saved("a.col", text))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "kind"),
+    [
+        ("a.txt", "c x\np cnf 2 1\n1 -2 0\n", "SAT problem"),
+        ("a.wcnf", "h 1 -2 0\n3 1 0\n", "MaxSAT"),
+        ("a.gr", "p sp 2 1\na 1 2 5\n", "shortest-path"),
+        ("a.lp", "Minimize\n obj: x\nEnd\n", "LP format"),
+    ],
+)
+def test_other_problems_are_named(saved, name, text, kind):
+    with pytest.raises(InputError, match=f"holds .*{kind}"):
+        read_problem(saved(name, text), task="maxcut")

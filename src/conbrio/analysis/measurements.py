@@ -7,12 +7,13 @@ from sklearn.utils.validation import check_array
 
 from conbrio.core.errors import InputError, as_input_errors
 from conbrio.core.finite import check_finite
+from conbrio.core.masks import masked_as_nan
 from conbrio.core.memory import Array, pieces
 
 
 def checked_activities(activities: Any) -> Array:
     with as_input_errors():
-        table: Array = check_array(activities, ensure_all_finite=False)
+        table: Array = check_array(masked_as_nan(activities), ensure_all_finite=False)
     for run in pieces(*table.shape):
         check_finite(table[run], run.start, "The table of activities")
     return table
@@ -21,7 +22,7 @@ def checked_activities(activities: Any) -> Array:
 def checked_values(name: str, values: Any, rows: int | None = None, *, positive: bool = False) -> Array:
     """One finite number for each of `rows` stimuli, as float64."""
     try:
-        numbers = np.asarray(values, np.float64)
+        numbers = np.asarray(masked_as_nan(values), np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers: {error}.") from error
     if np.squeeze(numbers).ndim > 1 or not numbers.size or rows not in (None, numbers.size):

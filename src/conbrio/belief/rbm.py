@@ -14,6 +14,7 @@ from conbrio.belief.state import State, TrainedLayer
 from conbrio.belief.streams import Stream
 from conbrio.core import random
 from conbrio.core.errors import InputError
+from conbrio.core.masks import masked_as_nan
 from conbrio.core.memory import Array, Floats, fingerprint
 from conbrio.core.options import Seed
 from conbrio.dense.operations import Parameters
@@ -67,7 +68,7 @@ class RBM(RBMOptions, BeliefNet):
         intercept_visible, intercept_hidden : the biases.
         options : the constructor's.
         """
-        given = components, intercept_visible, intercept_hidden
+        given = map(masked_as_nan, (components, intercept_visible, intercept_hidden))
         weights, lower, upper = parameters = Parameters(*(np.array(array, np.float32, order="C") for array in given))
         if not weights.size or lower.ndim != 1 or upper.ndim != 1 or weights.shape != upper.shape + lower.shape:
             raise InputError(

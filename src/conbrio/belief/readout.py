@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from conbrio.belief.options import ReadoutOptions
 from conbrio.core.errors import InputError, as_input_errors
 from conbrio.core.finite import check_finite
+from conbrio.core.masks import masked_as_nan, masks_as_nan
 from conbrio.core.memory import Array, check_fits, pieces
 from conbrio.dense.engines import Arrays, Hardware
 from conbrio.training.estimator import Estimator, fitting
@@ -38,6 +39,8 @@ class LinearReadout(ReadoutOptions, ClassifierMixin, Estimator):  # type: ignore
     >>> cb.LinearReadout().fit([[0], [1], [4], [5]], ["low", "low", "high", "high"]).predict([[6]]).tolist()
     ['high']
     """
+
+    score = masks_as_nan(ClassifierMixin.score)
 
     @fitting
     def fit(self, X: Any, y: Any) -> Self:
@@ -78,7 +81,7 @@ class LinearReadout(ReadoutOptions, ClassifierMixin, Estimator):  # type: ignore
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self)
         with as_input_errors():
-            X = validate_data(self, X, reset=False, ensure_all_finite=False)
+            X = validate_data(self, masked_as_nan(X), reset=False, ensure_all_finite=False)
         outputs = np.empty((len(X), len(self.classes_)))
         for run in pieces(*X.shape):
             check_finite(X[run], run.start)

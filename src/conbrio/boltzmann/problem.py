@@ -1,16 +1,17 @@
 """A quadratic function of two-valued variables, to be minimised or maximised."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
 
+from conbrio.boltzmann.frames import Labels, as_dict, has_names, is_pandas, ordered_labels, square
 from conbrio.core import settings
 from conbrio.core.errors import InputError, as_input_errors
+from conbrio.core.masks import masked_as_nan
 from conbrio.core.memory import Array, check_fits
 
 type Vartype = Literal["binary", "spin"]
@@ -57,7 +58,8 @@ class Problem:
 
         Parameters
         ----------
-        Q : A matrix, dense or sparse, or a dict from pairs of labels. Every entry counts as given.
+        Q : A matrix, dense or sparse; a DataFrame, whose names are the labels; or a dict from pairs of labels. Every
+            entry counts as given.
         offset, sense : As in `Problem`.
 
         Examples
@@ -65,7 +67,9 @@ class Problem:
         >>> cb.Problem.from_qubo([[-1, 2], [2, 0]]).value([1, 1])
         3.0
         """
-        labels = _labels(label for pair in _pairs(Q) for label in pair) if isinstance(Q, Mapping) else None
+        Q, labels = square(Q, 0)
+        if _is_dict(Q):
+            labels = ordered_labels(label for pair in _pairs(Q) for label in pair)
         size, rows, columns, values = _entries(Q, labels)
         return cls.from_terms(size, rows, columns, values, offset=offset, sense=sense, labels=labels)
 
@@ -75,9 +79,9 @@ class Problem:
 
         Parameters
         ----------
-        h : The fields: a sequence, a dict or None.
-        J : A matrix, triangular or symmetric, which means the same either way. Or a dict from pairs of labels, where
-            (u, v) and (v, u) add up, as in dimod.
+        h : The fields: a sequence, a dict, a Series or None.
+        J : A matrix or a DataFrame, triangular or symmetric, which means the same either way. Or a dict from pairs of
+            labels, where (u, v) and (v, u) add up, as in dimod.
         offset, sense : As in `Problem`.
 
         Examples
@@ -85,16 +89,22 @@ class Problem:
         >>> cb.Problem.from_ising([1, 0], [[0, 2], [2, 0]]).value([-1, 1])
         -3.0
         """
-        labels = None
-        if isinstance(J, Mapping):
-            h = h if isinstance(h, Mapping) else dict(enumerate(() if h is None else h))
-            labels = _labels([*h, *(label for pair in _pairs(J) for label in pair)])
+        J, labels = square(J, 0)
+        if is_pandas(h, 1) and has_names(h.index):
+            h = as_dict(h)
+            if labels is None and not _is_dict(J) and not all(label in range(len(h)) for label in h):
+                labels = tuple(h) if np.shape(J) == (len(h), len(h)) else None
+        if _is_dict(J):
+            h = h if isinstance(h, Mapping) else dict(enumerate(() if h is None else masked_as_nan(h)))
+            labels = ordered_labels([*h, *(label for pair in _pairs(J) for label in pair)])
         size, rows, columns, values = _entries(J, labels)
-        if labels is None:
+        if not _is_dict(J):
             rows, columns, values = _one_triangle(size, rows, columns, values)
         if isinstance(h, Mapping):
             if labels is None and not all(label in range(size) for label in h):
                 raise InputError(f"J is a matrix, so the keys of h must be numbers from 0 to {size - 1}.")
+            if labels is not None:
+                size = len(labels := tuple(dict.fromkeys([*labels, *h])))  # some may have a field and no coupling
             h = [h.get(label, 0) for label in labels or range(size)]
         return cls.from_terms(
             size, rows, columns, values, linear=h, offset=offset, vartype="spin", sense=sense, labels=labels
@@ -142,12 +152,12 @@ class Problem:
         first, second = np.minimum(rows, columns), np.maximum(rows, columns)
         if len(first) and (first.min() < 0 or second.max() >= size):
             raise InputError(f"The variables of a term must be numbered from 0 to {size - 1}.")
-        if (square := first == second).any():
+        if (diagonal := first == second).any():
             if vartype == "binary":
-                linear = linear + np.bincount(first[square], values[square], size)
+                linear = linear + np.bincount(first[diagonal], values[diagonal], size)
             else:
-                offset += math.fsum(values[square])
-            first, second, values = first[~square], second[~square], values[~square]
+                offset += math.fsum(values[diagonal])
+            first, second, values = first[~diagonal], second[~diagonal], values[~diagonal]
         keys = second * size + first
         if not (keys[1:] > keys[:-1]).all():
             keys, places = np.unique(keys, return_inverse=True)
@@ -192,15 +202,19 @@ class Problem:
         >>> cb.Problem.from_ising({}, {("a", "b"): 2}).as_states({"b": 1, "a": -1}).tolist()
         [[-1, 1]]
         """
-        if isinstance(states, Mapping):
+        if self.labels and is_pandas(states, 2) and has_names(states.columns):
+            states = states.to_dict("records")
+        if isinstance(states, Mapping) or is_pandas(states, 1):
             states = [states]
+        if self.labels and isinstance(states, list | tuple):
+            states = [as_dict(each) if is_pandas(each, 1) and has_names(each.index) else each for each in states]
         if isinstance(states, list | tuple) and states and isinstance(states[0], Mapping):
             try:
                 states = [[state[label] for label in self.labels or range(self.size)] for state in states]
             except KeyError as error:
                 raise InputError(f"A state lacks the variable {error}.") from error
         with as_input_errors():
-            rows = np.atleast_2d(states)
+            rows = np.atleast_2d([*map(masked_as_nan, states)] if isinstance(states, list) else masked_as_nan(states))
         if rows.shape[1:] != (self.size,):
             raise InputError(
                 f"A state has a value for each of the {self.size:,} variables, not the shape {rows.shape}."
@@ -245,21 +259,19 @@ class Problem:
         return {label: position for position, label in enumerate(self.labels or ())}
 
 
-def _labels(found: Iterable[Hashable]) -> tuple[Hashable, ...]:
-    """In order of appearance, but whole numbers in their own order."""
-    labels: list[Any] = list(dict.fromkeys(found))
-    return tuple(sorted(labels) if all(isinstance(label, Integral) for label in labels) else labels)
+def _is_dict(terms: Any) -> bool:
+    return isinstance(terms, Mapping) and not hasattr(terms, "tocoo")  # SciPy's dok_array is both
 
 
 def _indices(given: Any) -> Array:
-    numbers = np.asarray(given)
+    numbers = np.asarray(masked_as_nan(given))
     if numbers.dtype.kind not in "iu" and (numbers.dtype.kind != "f" or (numbers != np.rint(numbers)).any()):
         raise InputError("The variables of a term must be given as whole numbers.")
     return numbers.astype(np.int64, copy=False)
 
 
 def _coefficients(values: Any) -> Array:
-    given = np.asarray(values)
+    given = np.asarray(masked_as_nan(values))
     try:
         numbers = given.astype(np.float64, casting="unsafe" if given.dtype == object else "same_kind")
     except (TypeError, ValueError, OverflowError) as error:
@@ -282,14 +294,14 @@ def _pairs(terms: Mapping[Any, Any]) -> Mapping[tuple[Hashable, Hashable], Any]:
     return terms
 
 
-def _entries(matrix: Any, labels: tuple[Hashable, ...] | None) -> tuple[int, Any, Any, Any]:
+def _entries(matrix: Any, labels: Labels | None) -> tuple[int, Any, Any, Any]:
     """The size, and the rows, columns and values of the entries."""
-    if labels is not None:
-        place = {label: position for position, label in enumerate(labels)}
-        return len(labels), [place[u] for u, _ in matrix], [place[v] for _, v in matrix], list(matrix.values())
+    if _is_dict(matrix):
+        place = {label: position for position, label in enumerate(labels or ())}
+        return len(place), [place[u] for u, _ in matrix], [place[v] for _, v in matrix], list(matrix.values())
     sparse = hasattr(matrix, "tocoo")
     with as_input_errors():
-        matrix = matrix.tocoo() if sparse else np.asarray(matrix)
+        matrix = matrix.tocoo() if sparse else np.asarray(masked_as_nan(matrix))
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"The couplings must be a square matrix or a dict of pairs, not of the shape {matrix.shape}.")
     if sparse:

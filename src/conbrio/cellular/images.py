@@ -6,6 +6,7 @@ from PIL import Image
 
 from conbrio.core.errors import InputError, as_input_errors
 from conbrio.core.finite import check_finite
+from conbrio.core.masks import masked_as_nan
 from conbrio.core.memory import Array, check_fits
 from conbrio.core.phrases import dimensions
 
@@ -16,7 +17,7 @@ BYTES_A_CELL = 16  # the input, the drive and two states
 def checked_image(name: str, given: ArrayLike, largest: float = 1, shape: tuple[int, ...] | None = None) -> Array:
     """As bool, float32 or float64, in C order. An array that is so already is not copied."""
     with as_input_errors():
-        image = np.asarray(given)
+        image = np.asarray(masked_as_nan(given))
     if image.dtype.kind not in "biuf" or isinstance(given, Image.Image):  # in which True is white
         raise InputError(f"{name} must be an array of numbers. To get one from a file, use conbrio.read_cells.")
     if image.ndim != 2 or not image.size:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from conbrio.cellular.options import LARGEST, TemplateOptions
 from conbrio.cellular.stability import check_step, largest_step
 from conbrio.core.errors import InputError
+from conbrio.core.masks import masked_as_nan
 from conbrio.core.memory import Array
 from conbrio.core.phrases import dimensions
 
@@ -57,7 +58,7 @@ class Template(TemplateOptions):
 def _weights(name: str, given: ArrayLike) -> Array:
     """A square that cannot be changed."""
     try:
-        weights = np.array(given, ndmin=2)
+        weights = np.array(masked_as_nan(given), ndmin=2)
     except ValueError:
         raise InputError(f"The rows of {name} differ in length. Give every row the same number of weights.") from None
     if weights.dtype.kind not in "biuf" or np.count_nonzero(np.abs(weights) <= LARGEST) < weights.size:

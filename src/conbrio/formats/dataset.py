@@ -2,14 +2,20 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, TypedDict
 
 import numpy as np
 
+from conbrio.core.masks import masked_as_nan
 from conbrio.core.memory import Array
 from conbrio.core.phrases import counted
 from conbrio.core.pictures import ImageLayout
 from conbrio.preparation.ranges import column_ranges, divide_by_255, is_eight_bit
+
+
+class Settled(TypedDict, total=False):
+    first_index: int  # of a LIBSVM file's columns
+    labels: str  # their variable in a .mat or .npz file
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +30,7 @@ class Dataset:
     description, notes : what was read and how, and what else the user should be told.
     test, validation : such parts of the same file.
     files : each row's file, within its folder.
+    settled : what a model keeps of how the file was read, so as to read later ones alike.
 
     Examples
     --------
@@ -41,6 +48,10 @@ class Dataset:
     test: Dataset | None = None
     validation: Dataset | None = None
     files: tuple[str, ...] | None = field(default=None, repr=False)
+    settled: Settled = field(default_factory=Settled, repr=False)
+
+    def __post_init__(self) -> None:
+        vars(self).update(values=masked_as_nan(self.values), y=masked_as_nan(self.y))  # it is frozen
 
     @cached_property
     def X(self) -> Array:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from conbrio.core.files import PathLike
-from conbrio.formats.table import open_table
+from conbrio.formats.reading import open_any_table
 from conbrio.formats.targets import read_targets
 from conbrio.formats.text import Dialect
 
@@ -27,7 +27,7 @@ def read_table(
 
     Parameters
     ----------
-    path : a CSV, TSV or .xlsx file.
+    path : a CSV, TSV, .xlsx, ARFF or Parquet file.
     target : a column of labels. It keeps its spelling, and rows that have none are left out.
     sheet : a workbook's, by name or by number from 1.
     encoding, decimal : such as "cp1251", and "point" or "comma", for a file that leaves them in doubt.
@@ -38,7 +38,7 @@ def read_table(
     >>> cb.read_table("pets.csv").mass.tolist()
     [3.5, 24.0]
     """
-    table = open_table(Path(path).expanduser(), [target] if target else [], Dialect(sheet, encoding, decimal))
+    table = open_any_table(Path(path).expanduser(), [target] if target else [], Dialect(sheet, encoding, decimal))
     frame, notes = table.cells, list(table.notes)
     if target is not None:
         targets = read_targets(table, [target])

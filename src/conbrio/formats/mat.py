@@ -1,13 +1,14 @@
-"""MATLAB's .mat files: versions 5 to 7 through SciPy, and version 7.3, which is HDF5, through h5py.
+"""MATLAB's .mat files: versions 4 to 7 through SciPy, and version 7.3, which is HDF5, through h5py.
 
 Either way a matrix becomes an array of its MATLAB class and shape, characters an array of strings, a struct a dict,
-and a cell or struct array a list. Objects, such as tables, become None.
+and a cell or struct array a list. Objects, such as tables, strings and datetimes, become None.
 """
 
 import math
 import warnings
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -26,25 +27,37 @@ def read_mat(path: Path) -> dict[str, Any]:
     import scipy.io
 
     with explained(path), path.open("rb") as file:
-        if scipy.io.matlab.matfile_version(file)[0] == 2:
+        if (version := scipy.io.matlab.matfile_version(file)[0]) == 2:
             import h5py
 
             with h5py.File(path, "r") as root:
                 return {name: _from_hdf5(root[name], path) for name in root if not name.startswith("#")}
-        size = sum(math.prod(shape) * ITEM_BYTES.get(kind, 1) for _, shape, kind in scipy.io.whosmat(file))
-        check_fits(size, f"The variables in {path}")
+        check_fits(path.stat().st_size, f"Reading {path}")
+        parts = [part for _, part in scipy.io.matlab.varmats_from_mat(file)] if version else [file]
+        check_fits(sum(map(_bytes_in, parts)), f"The variables in {path}")
+        del parts
         try:
             with warnings.catch_warnings(action="error", category=np.exceptions.ComplexWarning):
                 # MATLAB stores whole doubles in the smallest type that holds them, which would pass for 8-bit data.
                 variables = scipy.io.loadmat(file, mat_dtype=True, spmatrix=False)
         except np.exceptions.ComplexWarning as error:
             raise InputError(f"{path} holds complex numbers. Save the real variables alone.") from error
-        return {name: _from_scipy(value, path) for name, value in variables.items() if not name.startswith("__")}
+        found = {name: _from_scipy(value, path) for name, value in variables.items() if not name.startswith("__")}
+        # In version 4 all numbers are doubles, however they are stored.
+        return found if version else {name: a * 1.0 if a.dtype.kind in "iu" else a for name, a in found.items()}
 
 
 def read_mat_arrays(path: Path) -> dict[str, Array | None]:
     """The file's arrays by name. A struct's fields have names such as `train.images`."""
     return _arrays_in(read_mat(path))
+
+
+def _bytes_in(file: IO[bytes]) -> int:
+    import scipy.io
+
+    with suppress(TypeError):  # whosmat fails on an object, which has no shape
+        return sum(math.prod(shape) * ITEM_BYTES.get(kind, 1) for _, shape, kind in scipy.io.whosmat(file))
+    return 0
 
 
 def _arrays_in(struct: dict[str, Any], prefix: str = "") -> dict[str, Array | None]:

@@ -1,6 +1,7 @@
 """Data and labels from any of the formats. Each format's library is imported only when a file needs it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -8,10 +9,12 @@ from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike
 from conbrio.core.memory import Array
 from conbrio.core.naming import setting
+from conbrio.core.phrases import listed
 from conbrio.formats.arrays import dataset_from_array
-from conbrio.formats.dataset import Dataset
+from conbrio.formats.dataset import Dataset, Settled
 from conbrio.formats.idx import read_idx
 from conbrio.formats.labels import LABEL_NAMES, labels_from_array
+from conbrio.formats.libsvm import read_libsvm
 from conbrio.formats.mat import read_mat_arrays
 from conbrio.formats.npy import read_npy, read_npz
 from conbrio.formats.opening import Format, format_of
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
 
 ONE_ARRAY = {Format.IDX: (read_idx, "IDX"), Format.NPY: (read_npy, ".npy")}
 NAMED_ARRAYS = {Format.NPZ: read_npz, Format.MAT: read_mat_arrays}
+TABLES = Format.TEXT, Format.XLSX, Format.ARFF, Format.PARQUET
 
 
 class Source(NamedTuple):
@@ -46,13 +50,13 @@ def read_data(
     encoding: str | None = None,
     decimal: str | None = None,
 ) -> Dataset:
-    """Read examples from an IDX, .npy, .npz, .mat, CSV, .xlsx, FANN or Proben1 file, an image, or a folder of images.
+    """Read examples from a file of arrays or a table, an image, or a folder of images.
 
     Parameters
     ----------
-    path : the file or folder.
+    path : the folder, or the file: IDX, .npy, .npz, .mat, CSV, .xlsx, ARFF, Parquet, LIBSVM, FANN or Proben1.
     labels : a file of labels, which take the place of any that come with the examples.
-    target : the column of a table that holds them: its name or, with no header, its number from 1.
+    target : the variable or column that holds them: its name or, in a table with no header, its number from 1.
     variable : the array to read from a .mat or .npz file.
     sheet, encoding, decimal : as for `read_table`.
 
@@ -67,8 +71,14 @@ def read_data(
     return as_dataset(content, labels, column, None)
 
 
-def open_data(source: Source, known: Sequence[str] = ()) -> Dataset | Table:
-    """A table as it is, or else the examples. `known` are more names that give a table's header away."""
+def open_data(
+    source: Source, known: Sequence[str] = (), width: int = 0, settled: Settled | None = None
+) -> Dataset | Table:
+    """A table as it is, or else the examples. `known` are more names that give a table's header away.
+
+    `width` and `settled` are those of the training data, if this is a later file.
+    """
+    settled = settled or {}
     path, labels, targets, variable, dialect = source
     if labels is not None and targets:
         raise InputError(
@@ -81,26 +91,48 @@ def open_data(source: Source, known: Sequence[str] = ()) -> Dataset | Table:
         raise InputError(f"{setting('variable')} names an array in a .mat or .npz file, and {path} is {found}.")
     if dialect.sheet is not None and kind is not Format.XLSX:
         raise InputError(f"{setting('sheet')} names a sheet of a workbook, and {path} is {found}. Leave it out.")
+    if kind is Format.PROBLEM:
+        raise InputError(
+            f"{path} is {found}, which is for conbrio solve. To learn from a matrix, save it with "
+            "scipy.sparse.save_npz."
+        )
+    if kind in NAMED_ARRAYS:
+        variables, usual = _variables(path, kind), settled.get("labels")
+        target = next(iter(targets), usual if usual in variables.arrays else None)
+        return variables.dataset(variable, target, labelled=labels is None, may_guess=not settled)
     text = data_text(path, dialect.encoding) if kind is Format.TEXT else None
     patterns = read_patterns(path, text) if text else None
-    if kind in (Format.TEXT, Format.XLSX) and not patterns:
-        from conbrio.formats.table import open_table
-
-        return open_table(path, [*targets, *known], dialect, text)
+    if kind in TABLES and not patterns:
+        return open_any_table(path, [*targets, *known], dialect, text)
     if targets:
         remedy = f"is {found}. Give its labels with {setting('labels')}"
-        remedy = "has its outputs marked. Leave it out" if patterns else remedy
+        remedy = "has its outputs marked. Leave it out" if patterns or kind is Format.LIBSVM else remedy
         raise InputError(f"{setting('target')} names a column of a table, and {path} {remedy}.")
     if patterns:
         return patterns
     if kind in ONE_ARRAY:
         read, origin = ONE_ARRAY[kind]
         return dataset_from_array(read(path), str(path), origin)
-    if kind in NAMED_ARRAYS:
-        return _variables(path, kind).dataset(variable, labelled=labels is None)
+    if kind is Format.LIBSVM:
+        return read_libsvm(
+            path, data_text(path, dialect.encoding), settled.get("first_index"), width, labelled=labels is None
+        )
     from conbrio.formats.image_folder import read_image_folder, read_images
 
     return read_images([path], path.parent) if kind else read_image_folder(path, labelled=labels is None)
+
+
+def open_any_table(path: Path, names: Sequence[str], dialect: Dialect, text: str | None = None) -> Table:
+    """As `open_table`, and also for the formats that declare their columns, which leave nothing to be found."""
+    from conbrio.formats.table import FrameTable, open_table
+
+    if text is not None or dialect.sheet is not None or (kind := format_of(path)) not in (Format.ARFF, Format.PARQUET):
+        return open_table(path, names, dialect, text)
+    from conbrio.formats.arff import read_arff
+    from conbrio.formats.parquet import read_parquet
+
+    frame = read_arff(path, data_text(path, dialect.encoding)) if kind is Format.ARFF else read_parquet(path)
+    return replace(FrameTable.of(frame, str(path)), cells=frame)
 
 
 def as_dataset(source: Dataset | Table, labels: PathLike | None, target: str | None, usual: str | None) -> Dataset:
@@ -110,7 +142,9 @@ def as_dataset(source: Dataset | Table, labels: PathLike | None, target: str | N
 
         if target is None and labels is None and source.has_header and usual in source.cells.columns:
             target = usual
-        source = dataset_from_table(source, target)
+        categories, source = source.cells.select_dtypes("category"), dataset_from_table(source, target)
+        if coded := [name for name, column in categories.items() if name != source.target and column.nunique() > 2]:
+            source = source.with_notes(f"Took the categories of {listed(coded)} as numbers. An mlp keeps them apart.")
     if labels is None:
         return source
     y, notes = read_labels(labels, len(source.values))
@@ -125,12 +159,11 @@ def read_labels(labels: PathLike, count: int) -> tuple[Array, list[str]]:
         return labels_from_array(read(path), count, str(path)), []
     if kind in NAMED_ARRAYS:
         return _variables(path, kind).labels(count)
-    if kind in (Format.TEXT, Format.XLSX):
+    if kind in TABLES:
         from conbrio.formats.number_table import labels_from_table
-        from conbrio.formats.table import open_table
 
-        return labels_from_table(open_table(path, LABEL_NAMES), count)
-    raise InputError(f"{path} is an image, not a file of labels.")
+        return labels_from_table(open_any_table(path, list(LABEL_NAMES), Dialect()), count)
+    raise InputError(f"{path} is {kind.value}, not a file of labels.")
 
 
 def _variables(path: Path, kind: Format) -> Variables:

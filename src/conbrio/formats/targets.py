@@ -69,6 +69,8 @@ def read_targets(table: Table, names: Sequence[str], task: str | None = None, cl
 
 
 def _task_of_column(cells: Cells) -> str:
+    if cells.column.dtype.name == "category":
+        return CLASSIFICATION
     if not cells.is_numeric:
         cells = cells.without(cells.unit())
         numerals = cells.spread([bool(NUMERAL.fullmatch(name)) for name in cells.names], False)

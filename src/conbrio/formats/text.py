@@ -31,8 +31,8 @@ class Dialect(NamedTuple):
 def data_text(path: Path, encoding: str | None) -> str:
     """The text of a file of examples, with plain line ends and spaces."""
     unknown = (
-        "is not a format that conbrio reads: IDX, .npy, .npz, .mat, CSV, .xlsx, FANN, Proben1 or an image. "
-        f"If it is text, give its {setting('encoding')}."
+        "is not a format that conbrio reads: IDX, .npy, .npz, .mat, CSV, .xlsx, ARFF, Parquet, LIBSVM, FANN, Proben1 "
+        f"or an image. If it is text, give its {setting('encoding')}."
     )
     return plain(read_text(path, 4, "Save it as .npy, which has no limit.", unknown, encoding))
 

@@ -23,6 +23,9 @@ class Convention(NamedTuple):
     test: str = ""
 
 
+LONGEST_IMAGE = 2  # times its other side, in a stack whose axes nothing else explains
+FEW_CLASSES = 20
+
 # By the name of the examples, in lower case.
 CONVENTIONS = {
     "batchdata": Convention("batchtargets", test="testbatchdata"),
@@ -46,18 +49,28 @@ class Variables:
     arrays: Mapping[str, Array | None]  # None for a variable that is no plain array
     matlab: bool
 
-    def dataset(self, variable: str | None, *, labelled: bool) -> Dataset:
-        """The examples in `variable`, or in the one evident place, with the file's own labels if `labelled`."""
-        name = variable or self._evident_examples()
-        dataset, used = self._part(name, labelled)
+    def dataset(self, variable: str | None, target: str | None, *, labelled: bool, may_guess: bool) -> Dataset:
+        """The examples in `variable` and, if `labelled`, the labels in `target`; or each in the one evident place."""
+        if target:
+            self._array(target)
+        name = variable or self._evident_examples(target)
+        usual = self._conventional_labels(name) or self._plain_labels(name)
+        label_name = target or usual or (self._only_classes(name, may_turn=not variable) if may_guess else None)
+        dataset, used = self._part(name, label_name, labelled)
+        if labelled and label_name and label_name != usual:
+            dataset = replace(dataset, settled={"labels": label_name})
         notes = [f"Read {' and '.join(used)} from {self.path.name}."]
-        if test_name := self._find(CONVENTIONS.get(name.lower(), Convention("")).test):
-            test, used_for_test = self._part(test_name, labelled=True)
+        if test_name := target in (None, usual) and self._find(CONVENTIONS.get(name.lower(), Convention("")).test):
+            test_labels = self._conventional_labels(test_name) or self._plain_labels(test_name)
+            test, used_for_test = self._part(test_name, test_labels, labelled=True)
             dataset = replace(dataset, test=test)
             used += used_for_test
             notes.append(f"Found a test part in {' and '.join(used_for_test)}.")
         if unused := [other for other in self.arrays if other not in used]:
             notes.append(f"Passed over the other variables: {listed(unused)}.")
+        if labelled and dataset.y is None and (vectors := self._vectors(name, len(dataset.values))):
+            remedy = setting("target", vectors[0] if len(vectors) == 1 else "NAME")
+            notes.append(f"There is a value for each example in {listed(vectors)}. To predict one, give {remedy}.")
         return dataset.with_notes(*notes)
 
     def labels(self, count: int) -> tuple[Array, list[str]]:
@@ -71,34 +84,40 @@ class Variables:
         y, notes = self._labels(names[0], count)
         return y, [f"Read the labels from {names[0]} in {self.path.name}.", *notes]
 
-    def _evident_examples(self) -> str:
+    def _evident_examples(self, target: str | None) -> str:
         if "DN.L" in self.arrays:
             raise InputError(f"{self.path} is a DN model, not data. Check the order of the arguments.")
         numbers = {name: a for name, a in self.arrays.items() if a is not None and a.dtype.kind not in "UO"}
+        numbers.pop(target or "", None)
         names = [name for name, array in numbers.items() if np.squeeze(array).ndim > 1] or list(numbers)
         names = [name for name in names if name.lower() not in LABEL_NAMES] or names
         names = [name for name in names if self._conventional_labels(name) or name == "batchdata"] or names
         tests = {CONVENTIONS[name.lower()].test for name in names if name.lower() in CONVENTIONS}
         names = [name for name in names if name.lower() not in tests]
         if len(names) != 1:
-            remedy = f"Choose with {setting('variable')}." if names else "Save the examples as an array of numbers."
+            remedy = "Save the examples as an array of numbers." + " For a table, use writetable." * self.matlab
+            remedy = f"Choose with {setting('variable')}." if names else remedy
             raise InputError(f"Cannot tell where the examples are in {self.path}. {self._contents()} {remedy}")
         return names[0]
 
-    def _part(self, name: str, labelled: bool) -> tuple[Dataset, list[str]]:
+    def _part(self, name: str, label_name: str | None, labelled: bool) -> tuple[Dataset, list[str]]:
         """One variable's examples, and the names of the variables that went into them."""
-        label_name = self._conventional_labels(name) or self._plain_labels(name)
         array, notes = self._array(name), []
-        in_padova_layout = self.matlab and (name.endswith("batchdata") or label_name in ("data_labels", "N_list"))
+        in_padova_layout = self.matlab and (
+            name.endswith("batchdata") or self._conventional_labels(name) in ("data_labels", "N_list")
+        )
         if name.endswith("batchdata"):
             array = _unbatched(array)
         elif self.matlab and array.ndim > 1 and self._examples_come_last(name, label_name):
             array = np.moveaxis(array, -1, 0)
             notes.append(f"Took the last axis of {name}, of length {len(array):,}, to count the examples.")
+        elif self.matlab and array.ndim == 3:
+            notes.append(f"Took the first axis of {name}, of length {len(array):,}, to count the examples.")
         dataset = dataset_from_array(array, f"{name} in {self.path}", ".mat" if self.matlab else ".npz")
         side = math.isqrt(dataset.values.shape[1])
         if in_padova_layout and array.shape[1:] == (side * side,):
             dataset = replace(dataset, image=ImageLayout((side, side), "F"))
+            notes.append(f"Assumed that the pixels of {name} go by columns, as in MATLAB. The file does not say.")
         if not (labelled and label_name):
             return dataset.with_notes(*notes), [name]
         y, label_notes = self._labels(label_name, len(array))
@@ -107,14 +126,15 @@ class Variables:
     def _examples_come_last(self, name: str, label_name: str | None) -> bool:
         """MATLAB's users often keep an example a column, and stack images along the last axis."""
         shape: tuple[int, ...] = self._array(name).shape
-        if label_name == "N_list":
+        if self._conventional_labels(name) == "N_list":
             return True
         if label_name and (labels := self.arrays[label_name]) is not None:
             first, last = shape[0] in labels.shape, shape[-1] in labels.shape
             if first != last:
                 return last
         if len(shape) == 3:
-            return shape[1] != shape[2] and (shape[0] == shape[1] or shape[2] > shape[0])
+            starts_as_image = max(shape[:2]) <= LONGEST_IMAGE * min(shape[:2])
+            return shape[1] != shape[2] and (starts_as_image or shape[2] > shape[0])
         return len(shape) == 4 and shape[2] in CHANNELS and shape[3] not in CHANNELS
 
     def _labels(self, name: str, count: int) -> tuple[Array, list[str]]:
@@ -135,6 +155,25 @@ class Variables:
         found = [other for label in LABEL_NAMES if (other := self._find(prefix + label)) and other != name]
         return found[0] if len(found) == 1 else None
 
+    def _only_classes(self, name: str, may_turn: bool) -> str | None:
+        """The only vector with a value for each example, if it holds classes. Others may be times or row numbers.
+
+        One that fits only the columns of a MATLAB matrix makes those the examples, if it `may_turn` the matrix.
+        """
+        if (array := self._array(name)).ndim < 2 or name.endswith("batchdata"):
+            return None
+        ends = [len(array), array.shape[-1]] if self.matlab and (may_turn or array.ndim > 2) else [len(array)]
+        ends = ends[::-1] if self.matlab and self._examples_come_last(name, None) else ends
+        vectors = next(filter(None, (self._vectors(name, count) for count in ends)), [])
+        return vectors[0] if len(vectors) == 1 and _holds_classes(self._array(vectors[0])) else None
+
+    def _vectors(self, examples: str, count: int) -> list[str]:
+        return [
+            name
+            for name, array in self.arrays.items()
+            if array is not None and name != examples and np.squeeze(array).shape == (count,)
+        ]
+
     def _find(self, lower_case: str) -> str | None:
         return next((name for name in self.arrays if name.lower() == lower_case), None)
 
@@ -142,12 +181,21 @@ class Variables:
         if name not in self.arrays:
             raise InputError(f"There is no variable {name} in {self.path}. {self._contents()}")
         if (array := self.arrays[name]) is None:
-            raise InputError(f"{name} in {self.path} holds objects. Save it as a plain array of numbers or text.")
+            remedy = " Use cellstr on a string or categorical array, and table2array on a table." * self.matlab
+            raise InputError(
+                f"{name} in {self.path} holds objects. Save it as a plain array of numbers or text.{remedy}"
+            )
         return array
 
     def _contents(self) -> str:
         shapes = [f"{name} ({'objects' if a is None else dimensions(a.shape) or 1})" for name, a in self.arrays.items()]
         return f"It holds {listed(shapes, 20) or 'nothing'}."
+
+
+def _holds_classes(vector: Array) -> bool:
+    if vector.dtype.kind not in "biuSUO" and not (vector.dtype.kind == "f" and (vector == np.rint(vector)).all()):
+        return False
+    return 1 < len(np.unique(vector)) <= max(vector.size / 2, min(FEW_CLASSES, vector.size - 1))
 
 
 def _unbatched(array: Array) -> Array:

@@ -13,6 +13,7 @@ import pandas as pd
 import scipy.sparse
 
 from conbrio.core.errors import InputError
+from conbrio.core.masks import masked_as_nan
 from conbrio.core.memory import Array
 from conbrio.core.naming import setting
 from conbrio.core.options import declared
@@ -52,6 +53,7 @@ class Data:
         self._given: Any
         self._y: Any
         self._given, self._y = given if isinstance(given, tuple) and len(given) == 2 else (given, None)
+        self._given, self._y = masked_as_nan(self._given), masked_as_nan(self._y)
         self.path = Path(self._given).expanduser() if isinstance(self._given, str | os.PathLike) else None
         self.name = str(self.path or name)
         self.rows: Array | None = None  # those that it has, once some are held out
@@ -159,7 +161,9 @@ class Data:
             raise InputError(f"{self.name} has changed since it was read. Read it again, or use another name.")
         known = getattr(expected.preparation, "feature_names_in_", expected.targets)
         dialect = Dialect(options.sheet, options.encoding, options.decimal, expected.notation)
-        content = open_data(Source(self.path, options.labels, self.targets, options.variable, dialect), list(known))
+        source = Source(self.path, options.labels, self.targets, options.variable, dialect)
+        width = getattr(expected.preparation, "n_features_in_", expected.width)
+        content = open_data(source, list(known), width, expected.settled)
         self._stamp = _stamp(self.path)
         return content
 

@@ -12,7 +12,7 @@ from conbrio.core.memory import Array
 from conbrio.core.naming import setting
 from conbrio.core.phrases import dimensions, listed
 from conbrio.core.pictures import ImageLayout
-from conbrio.formats.dataset import Dataset
+from conbrio.formats.dataset import Dataset, Settled
 from conbrio.formats.table import Table
 from conbrio.formats.targets import CLASSIFICATION, REGRESSION, read_targets
 from conbrio.models.labels import checked_targets, spelt
@@ -44,6 +44,7 @@ class Expectation(NamedTuple):
     columns: tuple[str, ...] = ()  # of the DataFrame that a net with no preparation was fitted on
     notation: tuple[str, str | None] | None = None  # the training file's separator and decimal mark
     predicts: bool = True  # if not, labels mean nothing to it
+    settled: Settled | None = None
 
     @property
     def targets(self) -> list[str]:

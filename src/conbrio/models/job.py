@@ -38,6 +38,7 @@ class Job(NamedTuple):
 
     def finish(self, model: Model, measure: Callable[[Model], Scores | None]) -> Model:
         """The lead measures the model and saves it."""
+        model.record(settled=self.training.settled)
         model.record(self.team.on_lead(lambda: measure(model)), notation=self.training.notation)
         if output := self.output:
             self.team.on_lead(lambda: model.save(output))

@@ -228,8 +228,8 @@ class Model:
         if self.generates and not preparation:  # it takes data in its units' range, or 8-bit data
             scaler = UnitScaler(columns=columns or None, units=getattr(self.net, "visible_units", "binary"))
             preparation = scaler.fit(np.full((1, self.sizes[0]), max(-1, scaler.kind.low)))
-        notation = self.metadata.get("notation")
-        return Expectation(preparation, self.sizes[0], self.classes, columns, notation, bool(self.task))
+        notation, settled = self.metadata.get("notation"), self.metadata.get("settled")
+        return Expectation(preparation, self.sizes[0], self.classes, columns, notation, bool(self.task), settled)
 
     def examples(self, data: Data, *, for_testing: bool = False) -> Examples:
         rows = data.examples(self.expectation, for_testing=for_testing)

@@ -21,7 +21,9 @@ MOST_HELD_OUT, MOST_REPEATS = 0.5, 10_000
 class DataOptions(Options):
     labels: File | None = option(None, "A file with a label for each row.")
     target: str | Sequence[str] = option(
-        (), "The column of a table that is to be predicted. A perceptron can have several.", metavar="COLUMN"
+        (),
+        "The column, or variable of a .mat or .npz file, to predict. A perceptron can have several columns.",
+        metavar="COLUMN",
     )
     variable: str | None = option(None, "The array to read from a .mat or .npz file.")
     sheet: str | None = option(None, "The sheet to read from a workbook, or its number from 1.")

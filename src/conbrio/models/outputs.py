@@ -73,7 +73,8 @@ def checkpointed(
 
 def rest_of_model(training: TrainingSet, **metadata: str) -> ModelFile:
     steps = [training.preparation.to_step(step_name(training.preparation))] if training.preparation else []
-    return ModelFile(steps, metadata | ({"notation": training.notation} if training.notation else {}))
+    reading = {"notation": training.notation, "settled": training.settled}
+    return ModelFile(steps, metadata | {key: value for key, value in reading.items() if value})
 
 
 def _lock(output: Path, held: ExitStack, seconds: float) -> bool:

@@ -13,7 +13,7 @@ from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
 from conbrio.core.naming import setting
 from conbrio.core.phrases import listed
-from conbrio.formats.dataset import Dataset
+from conbrio.formats.dataset import Dataset, Settled
 from conbrio.formats.table import FrameTable, Table
 from conbrio.formats.targets import CLASSIFICATION, MULTI_LABEL, REGRESSION, read_targets, task_of
 from conbrio.models.examples import Examples, Expectation, Preparation, from_numbers, tell
@@ -42,11 +42,12 @@ class TrainingSet:
     notation: tuple[str, str | None] | None = None
     validation: Examples | None = None
     test: Examples | None = None
+    settled: Settled | None = None
 
     @property
     def expectation(self) -> Expectation:
         classes = np.unique(self.y) if self.task == CLASSIFICATION else None
-        return Expectation(self.preparation, self.X.shape[1], classes, (), self.notation, bool(self.task))
+        return Expectation(self.preparation, self.X.shape[1], classes, (), self.notation, bool(self.task), self.settled)
 
     def take(self, rows: Array) -> Self:
         """Some of the rows, with a preparation of a table that has seen those alone."""
@@ -62,7 +63,7 @@ class TrainingSet:
             from_numbers(part, self.expectation, f"the {name} part of {source}") if part else None
             for name, part in (("validation", data.validation), ("test", data.test))
         )
-        return replace(self, validation=validation, test=test)
+        return replace(self, validation=validation, test=test, settled=data.settled)
 
 
 def fit_scaler(data: Dataset, units: Any = "binary") -> UnitScaler:
@@ -88,7 +89,8 @@ def of_dataset(data: Dataset, task: str | None, source: str) -> TrainingSet:
     """For a perceptron."""
     if data.y is None:
         raise InputError(
-            f"A perceptron needs something to predict. Give the labels of {source} with {setting('labels')}."
+            f"A perceptron needs something to predict. Give the labels of {source} with {setting('labels')}, or "
+            f"name their variable in a .mat or .npz file with {setting('target')}."
         )
     settled = _settled(data.y, task, "the outputs" if data.y.ndim > 1 else "the labels")
     training = _of_numbers(data, *settled).with_parts(data, source)

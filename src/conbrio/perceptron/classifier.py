@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from sklearn.utils.validation import check_array, column_or_1d
 
 from conbrio.core.errors import InputError, as_input_errors
+from conbrio.core.masks import masks_as_nan
 from conbrio.core.memory import Array, Floats
 from conbrio.core.model_file import Step
 from conbrio.core.phrases import listed
@@ -41,6 +42,8 @@ Examples
 >>> cb.MLPClassifier(random_state=0).fit(X, ["same", "other", "other", "same"]).predict(X).tolist()
 ['same', 'other', 'other', 'same']
 """
+
+    score = masks_as_nan(ClassifierMixin.score)
 
     @fitting
     def partial_fit(

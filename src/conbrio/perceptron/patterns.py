@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_array, validate_data
 from conbrio.core import random
 from conbrio.core.errors import InputError, as_input_errors
 from conbrio.core.finite import check_finite
+from conbrio.core.masks import masked_as_nan
 from conbrio.core.memory import Array, check_fits, map_rows, pieces, read_only
 from conbrio.dense.operations import Criterion, Examples
 from conbrio.perceptron.streams import Stream
@@ -72,7 +73,7 @@ def checked_inputs(estimator: Any, X: Any, reset: bool) -> Array:
         if dtype.kind in "OM" and pd.api.types.infer_dtype(X[name]) in ("string", "mixed", "datetime64"):
             raise InputError(f"The column {name!r} does not hold numbers. Put a conbrio.TablePreparer before the net.")
     with as_input_errors():
-        table = validate_data(estimator, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
+        table = validate_data(estimator, masked_as_nan(X), reset=reset, accept_sparse="csr", ensure_all_finite=False)
     if scipy.sparse.issparse(table):
         check_fits(4 * table.shape[0] * table.shape[1], "X as a dense table")
         return map_rows(lambda rows: rows.toarray(), table, table.shape[1])  # type: ignore[attr-defined]
@@ -85,7 +86,9 @@ def checked_weights(weights: Any, rows: int) -> Array:
     if weights is None:
         return np.ones(rows)
     with as_input_errors():
-        checked: Array = check_array(weights, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+        checked: Array = check_array(
+            masked_as_nan(weights), ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+        )
     if checked.shape != (rows,):
         raise InputError(
             f"sample_weight needs one number for each of the {rows:,} rows, and has the shape {checked.shape}."

@@ -7,6 +7,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_array
 
 from conbrio.core.errors import InputError, as_input_errors
+from conbrio.core.masks import masks_as_nan
 from conbrio.core.memory import Array
 from conbrio.dense.operations import LINEAR, LOGISTIC, Criterion
 from conbrio.parallel.team import Team
@@ -30,6 +31,8 @@ Examples
 >>> cb.MLPRegressor(random_state=0).fit(x, 3 * x[:, 0]).predict([[4]]).round()
 array([12.])
 """
+
+    score = masks_as_nan(RegressorMixin.score)
 
     @fitting
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, *, team: Team | None = None) -> Self:

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from conbrio.core import settings
 from conbrio.core.errors import InputError, as_input_errors
+from conbrio.core.masks import masked_as_nan
 from conbrio.core.memory import Array, Floats, map_rows, pieces
 from conbrio.core.options import Options, option
 from conbrio.core.pictures import ImageLayout
@@ -96,7 +97,7 @@ class UnitScaler(ScalerOptions, OneToOneFeatureMixin, TransformerMixin, Estimato
     def inverse_transform(self, X: ArrayLike) -> Array:
         """The units' values `X`, back on the training data's scale."""
         check_is_fitted(self)
-        scaled = np.asarray(X)
+        scaled = np.asarray(masked_as_nan(X))
         if scaled.shape[1:] != (self.n_features_in_,):
             raise InputError(f"Expected rows of {self.n_features_in_} values, but the data has shape {scaled.shape}.")
         if self.kind.low and self.method_ != "raw":
@@ -133,7 +134,7 @@ class UnitScaler(ScalerOptions, OneToOneFeatureMixin, TransformerMixin, Estimato
         if not reset:
             check_is_fitted(self)
         with as_input_errors():
-            table: Array = validate_data(self, X, reset=reset, ensure_all_finite=False)
+            table: Array = validate_data(self, masked_as_nan(X), reset=reset, ensure_all_finite=False)
         return table
 
     def _stretch(self, piece: Array) -> Array:

@@ -12,6 +12,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from conbrio.core.errors import InputError
+from conbrio.core.masks import masked_as_nan
 from conbrio.core.memory import Array, Floats, check_fits
 from conbrio.core.naming import spelt
 from conbrio.core.phrases import counted, listed
@@ -200,7 +201,7 @@ class TablePreparer(PreparerOptions, TransformerMixin, Estimator):  # type: igno
 def _frame(X: Any) -> pd.DataFrame:
     if scipy.sparse.issparse(X):
         raise InputError("A TablePreparer takes a DataFrame or an array, not a sparse matrix.")
-    X = X if isinstance(X, pd.DataFrame | dict | list) else np.asarray(X)
+    X = X if isinstance(X, pd.DataFrame | dict | list) else np.asarray(masked_as_nan(X))
     is_records = isinstance(X, list) and all(isinstance(row, dict) for row in X)
     if not isinstance(X, pd.DataFrame | dict) and not is_records and np.ndim(X) != 2:
         raise InputError(

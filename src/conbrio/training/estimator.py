@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from conbrio.core import settings
 from conbrio.core.errors import DivergenceError, InputError
 from conbrio.core.files import PathLike
+from conbrio.core.masks import masks_as_nan
 from conbrio.core.model_file import ModelFile, Step
 from conbrio.core.options import Options, declared, refuse_unknown
 from conbrio.core.phrases import dimensions
@@ -128,7 +129,7 @@ def fitting[E: Estimator, **P](fit: Callable[Concatenate[E, P], E]) -> Callable[
         if estimator._metadata:  # its scores are those of weights that are about to change
             estimator._metadata = {key: value for key, value in estimator._metadata.items() if key != "scores"}
         try:
-            return fit(estimator, *arguments, **options)
+            return masks_as_nan(fit)(estimator, *arguments, **options)
         except InputError, DivergenceError:
             estimator.__dict__ = before
             raise

@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_array, validate_data
 
 from conbrio.core.errors import InputError, as_input_errors
 from conbrio.core.finite import check_finite
+from conbrio.core.masks import masked_as_nan
 from conbrio.core.memory import Array, Floats, map_rows, pieces
 
 SLACK = 1e-6  # a scaler's rounding can leave 1.0000001
@@ -42,7 +43,7 @@ def check_width(table: Array, units: int) -> None:
 
 
 def _table(X: Any, estimator: Any, reset: bool) -> Any:
-    options = {"accept_sparse": "csr", "ensure_all_finite": False}
+    X, options = masked_as_nan(X), {"accept_sparse": "csr", "ensure_all_finite": False}
     with as_input_errors():
         return check_array(X, **options) if estimator is None else validate_data(estimator, X, reset=reset, **options)
 

@@ -18,6 +18,7 @@ from conbrio.boltzmann.problem import Problem
 from conbrio.boltzmann.sampling import sample
 from conbrio.core.errors import InputError
 from conbrio.core.files import PathLike
+from conbrio.core.masks import masks_as_nan
 from conbrio.core.memory import Array, Floats, fingerprint
 from conbrio.core.options import Seed
 from conbrio.core.threads import thread_count
@@ -148,6 +149,7 @@ class BoltzmannMachine(MachineOptions, Estimator):
         chances = machine.activities(patterns)[:, : patterns.shape[1]]
         return np.where(np.isnan(patterns), chances if proba else chances > 0.5, patterns).astype(np.float32)
 
+    @masks_as_nan
     def score(self, X: Any, y: Any = None) -> float:
         """The share of `X` predicted wholly right; without `y`, minus the mean squared reconstruction error."""
         machine = self._trained()

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_array, column_or_1d
 
 from conbrio.boltzmann.learning.topology import Groups
 from conbrio.core.errors import InputError, as_input_errors
+from conbrio.core.masks import masked_as_nan
 from conbrio.core.memory import Array, Floats, check_fits
 from conbrio.training.validation import probabilities
 
@@ -18,7 +19,7 @@ def output_units(y: Any, rows: int) -> tuple[Floats, Array | None]:
     if y is None:
         return np.zeros((rows, 0), np.float32), None
     with as_input_errors():
-        y = np.asarray(y)
+        y = np.asarray(masked_as_nan(y))
     if y.ndim not in (1, 2) or len(y) != rows:
         raise InputError(
             f"X has {rows:,} rows, but y has the shape {y.shape}. Give a label or a row of 0 and 1 for each."
@@ -43,7 +44,7 @@ def output_units(y: Any, rows: int) -> tuple[Floats, Array | None]:
 def partial_patterns(X: Any, groups: Groups) -> Floats:
     """Rows of the inputs, or of the inputs and outputs, within 0..1 or NaN."""
     with as_input_errors():
-        patterns: Floats = check_array(X, dtype=np.float32, ensure_all_finite="allow-nan")
+        patterns: Floats = check_array(masked_as_nan(X), dtype=np.float32, ensure_all_finite="allow-nan")
     if patterns.shape[1] not in (groups.inputs, groups.visible):
         outputs = f", which its {groups.outputs} outputs may follow" if groups.outputs else ""
         raise InputError(

@@ -26,7 +26,7 @@ def packing(size: int, conflicts: Array) -> Problem:
 
 
 class VertexSet(ABC):
-    """One unit a vertex. The solution is the chosen vertices, in rising order."""
+    """One unit a vertex. The solution is the chosen vertices, in the graph's order."""
 
     sense: ClassVar[Sense] = "max"
 
@@ -43,10 +43,10 @@ class VertexSet(ABC):
     def solve(self, options: SolveOptions) -> Answer:
         if options.temperatures is None:
             options = replace(options, temperatures=TEMPERATURES)
-        result = search(packing(self.graph.size, self.conflicts()), options)
+        result = search(replace(packing(self.graph.size, self.conflicts()), labels=self.graph.labels), options)
         sets = (np.flatnonzero(result.states[read]) for read in np.argsort(-result.values, kind="stable"))
         best = next(filter(self.allows, sets), None)
-        return Answer.of(result, None if best is None else len(best), best)
+        return Answer.of(result, None if best is None else len(best), best).with_vertices_named(self.graph.labels)
 
 
 class IndependentSet(VertexSet):

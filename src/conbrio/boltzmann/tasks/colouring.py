@@ -61,7 +61,7 @@ class Colouring:
                 enough = int(self._degrees.max(initial=0)) + 1
                 if (found := self._attempt(rounds, min(self.colours, enough))) is not None:
                     rounds.offer([found], [_count(found)], final=True)
-        return rounds.answer()
+        return rounds.answer().with_values_named(self.graph.labels)
 
     def _descend(self, rounds: Rounds) -> None:
         found: Array | None = self._greedy()

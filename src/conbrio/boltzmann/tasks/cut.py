@@ -19,4 +19,6 @@ def max_cut(graph: Graph) -> Problem:
     2.0
     """
     halves, (first, second) = checked(graph).weights / 2, graph.edges.T
-    return Problem.from_terms(graph.size, first, second, -halves, offset=math.fsum(halves), vartype="spin", sense="max")
+    return Problem.from_terms(
+        graph.size, first, second, -halves, offset=math.fsum(halves), vartype="spin", sense="max", labels=graph.labels
+    )

@@ -1,11 +1,13 @@
 """An undirected graph, as a list of edges."""
 
+from collections.abc import Hashable, Iterable
 from typing import Any, Self
 
 import numpy as np
 
 from conbrio.core import settings
 from conbrio.core.errors import InputError, as_input_errors
+from conbrio.core.masks import masked_as_nan
 from conbrio.core.memory import Array, check_fits
 
 
@@ -17,6 +19,7 @@ class Graph:
     size : The number of vertices.
     edges : Pairs of vertices numbered from 0, in either direction and perhaps repeated. Loops are dropped.
     weights : One for each edge, by default 1. Only a cut uses them, and adds up those of a repeated edge.
+    labels : A name for each vertex, which a solution gives in place of its number.
 
     Examples
     --------
@@ -24,25 +27,28 @@ class Graph:
     Graph(3 vertices, 2 edges)
     """
 
-    def __init__(self, size: int, edges: Any, weights: Any = None) -> None:
+    def __init__(self, size: int, edges: Any, weights: Any = None, labels: Iterable[Hashable] | None = None) -> None:
         self.size = settings.whole("The number of vertices", size, least=0)
         check_fits(100 * self.size, f"A graph of {self.size:,} vertices")
         with as_input_errors():
-            ends = np.asarray(edges) if len(edges) else np.zeros((0, 2), np.int64)
-            amounts = np.ones(len(ends)) if weights is None else np.asarray(weights)
+            ends = np.asarray(masked_as_nan(edges)) if len(edges) else np.zeros((0, 2), np.int64)
+            amounts = np.ones(len(ends)) if weights is None else np.asarray(masked_as_nan(weights))
         if ends.shape[1:] != (2,) or ends.dtype.kind not in "iu":
             raise InputError(f"edges must be pairs of whole numbers, not {ends.dtype} of the shape {ends.shape}.")
         if len(strays := ends[(ends < 0) | (ends >= self.size)]):
             raise InputError(f"An edge ends at {strays[0]}, but the {self.size:,} vertices are numbered from 0.")
         if amounts.shape != (len(ends),) or amounts.dtype.kind not in "biuf" or not np.isfinite(amounts).all():
             raise InputError(f"weights must hold one finite number for each of the {len(ends):,} edges.")
+        self.labels = None if labels is None else tuple(labels)
+        if self.labels is not None and not len(self.labels) == len(set(self.labels)) == self.size:
+            raise InputError(f"labels must hold a different name for each of the {self.size:,} vertices.")
         proper = ends[:, 0] != ends[:, 1]
         self.edges: Array = ends[proper].astype(np.int64)
         self.weights: Array = amounts[proper]
 
     @classmethod
     def from_networkx(cls, graph: Any, weight: str = "weight") -> Self:
-        """A NetworkX graph, whose vertex i is `list(graph)[i]`.
+        """A NetworkX graph, whose nodes are the labels, unless they are 0, 1, 2... in that order.
 
         Parameters
         ----------
@@ -57,7 +63,8 @@ class Graph:
         """
         place = {node: number for number, node in enumerate(graph)}
         edges = list(graph.edges(data=weight, default=1))
-        return cls(len(place), [(place[u], place[v]) for u, v, _ in edges], [amount for _, _, amount in edges])
+        labels = None if list(place) == list(range(len(place))) else place
+        return cls(len(place), [(place[u], place[v]) for u, v, _ in edges], [amount for *_, amount in edges], labels)
 
     def pairs(self) -> Array:
         """Each edge once, with its lower vertex first."""

@@ -10,11 +10,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from conbrio.boltzmann.frames import square
 from conbrio.boltzmann.options import SolveOptions
 from conbrio.boltzmann.problem import Problem, Sense
 from conbrio.boltzmann.tasks.answer import Answer
 from conbrio.boltzmann.tasks.rounds import Rounds
 from conbrio.core.errors import InputError, as_input_errors
+from conbrio.core.masks import masked_as_nan
 from conbrio.core.memory import Array
 
 MOST_CITIES = 100
@@ -31,7 +33,7 @@ class Tour:
 
     Parameters
     ----------
-    distances : A square matrix, whose [a, b] is from a to b. The diagonal is ignored.
+    distances : A square matrix, whose [a, b] is from a to b. The diagonal is ignored. A DataFrame names the cities.
 
     Examples
     --------
@@ -42,6 +44,7 @@ class Tour:
     sense: ClassVar[Sense] = "min"
 
     def __init__(self, distances: Any) -> None:
+        distances, self.labels = square(masked_as_nan(distances), math.nan)
         with as_input_errors():
             given = np.asarray(distances) if np.size(distances) else np.zeros((0, 0))
         if given.ndim != 2 or len(given) != len(given.T) or given.dtype.kind not in "iuf":
@@ -53,7 +56,10 @@ class Tour:
             )
         self.distances = np.where(np.eye(self.size, dtype=bool), 0, given.astype(np.float64))
         for a, b in np.argwhere(~np.isfinite(self.distances)):
-            raise InputError(f"The distance from city {a} to {b} is {given[a, b]}. For no road, give a long distance.")
+            names = self.labels or range(self.size)
+            raise InputError(
+                f"The distance from city {names[a]} to {names[b]} is {given[a, b]}. For no road, give a long distance."
+            )
 
     def length(self, cities: Array) -> float:
         return math.fsum(self.distances[cities, np.roll(cities, -1)])
@@ -66,7 +72,7 @@ class Tour:
         else:
             with rounds.running():
                 self._search(rounds)
-        return rounds.answer()
+        return rounds.answer().with_vertices_named(self.labels)
 
     def _search(self, rounds: Rounds) -> None:
         remainders, penalty, limit = _remainders(self.distances), Penalty(), rounds.time_limit

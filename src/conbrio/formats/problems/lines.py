@@ -126,8 +126,8 @@ class Lines:
 
 
 def _text(path: Path) -> str:
-    if (found := format_of(path)) is not Format.TEXT:
-        raise InputError(f"{path} holds {found.value}, and a problem file is text. For arrays, use conbrio.Problem.")
+    if (found := format_of(path)) not in (Format.TEXT, Format.PROBLEM):
+        raise InputError(f"{path} holds {found.value}, not a problem. For arrays, use conbrio.Problem.")
     packed = "is not text. If it is packed other than by gzip, bzip2, xz or zstd, unpack it first."
     return plain(read_text(path, 12, "Give arrays to conbrio.Problem.", packed))
 

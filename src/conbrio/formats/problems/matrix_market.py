@@ -1,6 +1,7 @@
 """Matrix Market files, as a graph, a QUBO's Q or an Ising model's J."""
 
 import io
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -13,9 +14,28 @@ from conbrio.formats.problems.contents import Contents, Edges
 from conbrio.formats.problems.lines import Lines
 from conbrio.formats.problems.triples import repeats, symmetric_qubo
 
+BANNER = re.compile(r"^\s*%+\s*MatrixMarket\b(.*)", re.IGNORECASE | re.MULTILINE)
+
 
 def read_matrix_market(lines: Lines, task: str | None) -> Contents:
-    size, pairs, values, symmetric = _entries(lines)
+    words = match[1].lower().split() if (match := BANNER.search(lines.preamble)) else []
+    if len(words) >= 4:
+        return _contents(lines, " ".join(words), task)
+    # What a short banner leaves out, the lines show. Only a QUBO's value depends on the symmetry.
+    layout = "array" if lines and len(lines.words(0)) == 2 else "coordinate"
+    field = "pattern" if len(lines) > 1 and len(lines.words(1)) == 2 else "real"
+    banner = " ".join(words + ["matrix", layout, field, "general"][len(words) :])
+    if task == "qubo":
+        raise InputError(
+            f"{lines.path} does not say whether an entry off the diagonal counts once or twice. Make its first line "
+            f"'%%MatrixMarket {banner}' for once, or end that in 'symmetric' for twice."
+        )
+    body, notes = _contents(lines, banner, task)
+    return Contents(body, (f"The banner is short or missing, so the file was read as '{banner}'.", *notes))
+
+
+def _contents(lines: Lines, banner: str, task: str | None) -> Contents:
+    size, pairs, values, symmetric = _entries(lines, banner)
     pairs, values = pairs[values != 0], values[values != 0]
     notes = repeats(size, pairs) if symmetric else ()
     if task == "qubo" and symmetric:
@@ -31,18 +51,19 @@ def read_matrix_market(lines: Lines, task: str | None) -> Contents:
     return Contents(replace(terms, vartype="spin"), (*notes, *fields))
 
 
-def _entries(lines: Lines) -> tuple[int, Array, Array, bool]:
+def _entries(lines: Lines, banner: str) -> tuple[int, Array, Array, bool]:
     """SciPy reads only the banner, since its mmread takes a malformed value such as 2,5 for 2."""
     from scipy.io import mminfo
 
-    banner = lines.preamble.lstrip().partition("\n")[0]
-    counts = lines.header("{} {}", "rows columns") if "array" in banner.lower() else None
+    counts = lines.header("{} {}", "rows columns") if "array" in banner else None
     size, width, *promised = counts or lines.header("{} {} {}", "rows columns entries")
     lines.check_size(size)
     if width != size:
         lines.refuse(0, "a problem's matrix must be square.")
     try:
-        *_, layout, field, symmetry = mminfo(io.BytesIO(f"{banner}\n0 0{' 0' * len(promised)}\n".encode()))
+        *_, layout, field, symmetry = mminfo(
+            io.BytesIO(f"%%MatrixMarket {banner}\n0 0{' 0' * len(promised)}\n".encode())
+        )
     except ValueError as error:
         raise InputError(f"{lines.path}: {error} Correct that line, or the {setting('format')}.") from error
     if field == "complex" or symmetry not in ("general", "symmetric"):

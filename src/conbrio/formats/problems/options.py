@@ -5,7 +5,7 @@ from typing import Literal
 
 from conbrio.core.options import Options, option
 
-type ProblemFormat = Literal["maxcut", "orlib", "biqmac", "qubo", "coo", "mtx", "tsplib", "dimacs"]
+type ProblemFormat = Literal["maxcut", "orlib", "biqmac", "qubo", "qubist", "coo", "mtx", "tsplib", "dimacs"]
 type TaskName = Literal["qubo", "ising", "maxcut", "clique", "independent-set", "colouring", "coloring", "tour"]
 
 

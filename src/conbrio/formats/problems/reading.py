@@ -45,6 +45,7 @@ GRAPH_TASKS = "maxcut", "clique", "independent-set", "colouring"
 TASKS = {
     **dict.fromkeys(["orlib", "biqmac", "qubo"], ("qubo",)),
     **dict.fromkeys(["maxcut", "dimacs"], GRAPH_TASKS),
+    "qubist": ("ising",),
     "coo": ("qubo", "ising"),
     "mtx": (*GRAPH_TASKS, "qubo", "ising"),
     "tsplib": ("tour",),
@@ -126,7 +127,7 @@ def interpret(path: PathLike, options: ProblemFileOptions) -> Reading:
     sense = sense or goal.sense
     aim = f"{sense}imising {goal.noun}" if colours is None else f"colouring with at most {colours:,}"
     description = f"Read {path}{f', problem {index},' if index else ''} as {format}: {extent}; {aim}."
-    return Reading(problem, format, task, sense, 0 if format in ("qubo", "coo") else 1, description, notes)
+    return Reading(problem, format, task, sense, 0 if format in ("qubo", "qubist", "coo") else 1, description, notes)
 
 
 def _task(lines: Lines, format: str, asked: str | None) -> str | None:
@@ -147,6 +148,7 @@ def _contents(lines: Lines, format: str, index: int | None, task: str | None) ->
         "orlib": lambda: triples.read_orlib(lines, index),
         "biqmac": lambda: triples.read_biqmac(lines),
         "qubo": lambda: triples.read_qubo(lines),
+        "qubist": lambda: triples.read_qubist(lines),
         "coo": lambda: triples.read_coo(lines, task),
         "mtx": lambda: read_matrix_market(lines, task),
         "tsplib": lambda: read_tsplib(lines),

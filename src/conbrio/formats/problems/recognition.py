@@ -7,6 +7,7 @@ from conbrio.core.errors import InputError
 from conbrio.core.naming import setting
 from conbrio.formats.opening import PACKED_SUFFIX
 from conbrio.formats.problems.lines import Lines
+from conbrio.formats.problems.matrix_market import BANNER
 from conbrio.formats.problems.options import ProblemFormat
 from conbrio.formats.problems.triples import VARTYPE
 from conbrio.formats.problems.tsplib import KEYWORD
@@ -18,12 +19,23 @@ SUFFIXES = {
     ".rudy": "maxcut",
     ".sparse": "biqmac",
     ".qubo": "qubo",
+    ".qh": "qubist",
     ".coo": "coo",
     ".mtx": "mtx",
     ".tsp": "tsplib",
     ".atsp": "tsplib",
     ".clq": "dimacs",
     ".col": "dimacs",
+}
+UNSUPPORTED = {  # by the word after p, or by the suffix
+    "cnf": "the clauses of a SAT problem (DIMACS CNF)",
+    "wcnf": "the clauses of a MaxSAT problem (WCNF)",
+    "sp": "a DIMACS shortest-path problem",
+    "max": "a DIMACS maximum-flow problem",
+    "min": "a DIMACS minimum-cost flow problem",
+    "asn": "a DIMACS assignment problem",
+    "lp": "a model in the LP format",
+    "mps": "a model in the MPS format",
 }
 MAXCUT_SETS = re.compile(r"g\d+(\.|$)|(g05|pm1[sd]|p?w0[159])_\d")  # Gset, and Biq Mac's rudy graphs
 
@@ -32,7 +44,12 @@ def format_of_problem(lines: Lines, as_graph: bool) -> str:
     """`as_graph` says that the user has asked for something that only a graph has."""
     first = lines.texts[0] if lines else ""
     words = lines.words(0) if lines else []
-    if lines.preamble.lstrip().lower().startswith("%%matrixmarket"):
+    declared = "".join(words[1:2]).lower() if words[:1] == ["p"] else suffix_of(lines)[1:]
+    if declared in UNSUPPORTED:
+        raise InputError(
+            f"{lines.path} holds {UNSUPPORTED[declared]}, which conbrio does not read. Pose it as a QUBO first."
+        )
+    if BANNER.search(lines.preamble):
         return "mtx"
     if VARTYPE.search(lines.preamble):
         return "coo"

@@ -16,6 +16,7 @@ from conbrio.formats.problems.contents import Contents, Edges
 from conbrio.formats.problems.lines import Lines
 
 VARTYPE = re.compile(r"#.*?vartype\s*[:=]\s*(\S*)", re.IGNORECASE)
+CONSTANT = re.compile(r"^\s*c\s+(scale|offset)\s*[:=]\s*([-+]?[.\d]\S*)\s*$", re.IGNORECASE | re.MULTILINE)
 
 
 def read_maxcut(lines: Lines) -> Contents:
@@ -56,7 +57,19 @@ def read_qubo(lines: Lines) -> Contents:
     lines.check_count(diagonal + couplers)
     if (found := int((pairs[:, 0] == pairs[:, 1]).sum())) != diagonal:
         lines.refuse(0, f"this promises {diagonal:,} diagonal entries, but there are {found:,}. Correct the counts.")
-    return Contents(Problem.from_terms(size, pairs[:, 0], pairs[:, 1], values), repeats(size, pairs))
+    scale, offset = _constants(lines)
+    problem = Problem.from_terms(size, pairs[:, 0], pairs[:, 1], scale * values, offset=scale * offset)
+    stated = f"As its comments say, the value is {scale:g} * (x'Qx + {offset:g})."
+    return Contents(problem, (stated,) * ((scale, offset) != (1, 0)) + repeats(size, pairs))
+
+
+def read_qubist(lines: Lines) -> Contents:
+    """D-Wave's Qubist Hamiltonian: the sites of a chip, of which those that occur are the spins."""
+    sites, count = lines.header("{} {}", "sites entries")
+    pairs, values = lines[1:].entries(0, sites)
+    lines.check_count(count)
+    problem, notes = _of_those_that_occur(pairs, values)
+    return Contents(replace(problem, vartype="spin"), notes)
 
 
 def read_coo(lines: Lines, task: str | None) -> Contents:
@@ -70,13 +83,9 @@ def read_coo(lines: Lines, task: str | None) -> Contents:
             f"{lines.path} declares the vartype {declared}, which is not {task}. Leave out {setting('task')}."
         )
     table = lines.table("i j bias")
-    labels, pairs = np.unique(lines.indices(table[:, :2], 0, 2**53), return_inverse=True)
-    size, pairs = len(labels), pairs.reshape(-1, 2)
-    problem = Problem.from_terms(size, pairs[:, 0], pairs[:, 1], table[:, 2])
-    named = tuple(labels.tolist()) if size and labels[-1] >= size else None
+    problem, notes = _of_those_that_occur(lines.indices(table[:, :2], 0, 2**53), table[:, 2])
     guess = f"There is no '# vartype=' line, so the variables are 0 or 1. For spins, give {setting('task', 'ising')}."
-    problem = replace(problem, vartype="spin" if asked == "SPIN" else "binary", labels=named)
-    return Contents(problem, (() if asked else (guess,)) + repeats(size, pairs))
+    return Contents(replace(problem, vartype="spin" if asked == "SPIN" else "binary"), (guess,) * (not asked) + notes)
 
 
 def symmetric_qubo(size: int, pairs: Array, values: Array, sense: Sense = "min") -> Problem:
@@ -94,6 +103,26 @@ def pair_keys(size: int, pairs: Array) -> Array:
 def repeats(size: int, pairs: Array) -> tuple[str, ...]:
     count = int((np.diff(np.sort(pair_keys(size, pairs))) == 0).sum())
     return (f"Added {counted(count, 'line')} to an earlier one for the same pair.",) if count else ()
+
+
+def _of_those_that_occur(pairs: Array, values: Array) -> tuple[Problem, tuple[str, ...]]:
+    """The variables keep their numbers as labels if some are unused."""
+    labels, places = np.unique(pairs, return_inverse=True)
+    size, pairs = len(labels), places.reshape(-1, 2)
+    named = labels.tolist() if size and labels[-1] >= size else None
+    return Problem.from_terms(size, pairs[:, 0], pairs[:, 1], values, labels=named), repeats(size, pairs)
+
+
+def _constants(lines: Lines) -> tuple[float, float]:
+    """The scale and the offset that bqpjson writes as comments of a qubo file."""
+    given = {name.lower(): value for name, value in CONSTANT.findall(lines.preamble)}
+    try:
+        scale, offset = float(given.get("scale", 1)), float(given.get("offset", 0))
+    except ValueError as error:
+        raise InputError(f"{lines.path} has a scale or an offset that is no number ({error}). Correct it.") from error
+    if scale <= 0:
+        raise InputError(f"{lines.path} has the scale {scale:g}. Make it positive, or remove that comment.")
+    return scale, offset
 
 
 def _is_bare_edge_list(lines: Lines) -> bool:
