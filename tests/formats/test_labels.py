@@ -69,3 +69,10 @@ def test_refusals(read_labels, labels, message):
 def test_accents_survive_each_encoding(write, encoding):
     labels = write("y.txt", '"°C"\nRîbü-Beçmürä\n'.encode(encoding))
     assert read_data(write("x.csv", "1,2\n3,4\n"), labels).y.tolist() == ["°C", "Rîbü-Beçmürä"]
+
+
+def test_one_word_does_not_turn_measurements_into_classes(write):
+    rows = write("rows.csv", "1,2\n" * 6)
+    with pytest.raises(InputError, match=r"'about 3' among numbers.* row 3"):
+        read_data(rows, write("y.csv", "y\n1.5\n2.25\nabout 3\n0.5\n4\n7.75\n"))
+    assert read_data(rows, write("y.csv", "y\n2\n3\n5more\n4\n2\n3\n")).y.tolist() == ["2", "3", "5more", "4", "2", "3"]

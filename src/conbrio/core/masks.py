@@ -13,7 +13,8 @@ def masked_as_nan(given: Any) -> Any:
         return given
     if not given.mask.any():
         return given.data
-    return given.astype({"f": given.dtype, **dict.fromkeys("biu", float)}.get(given.dtype.kind, object)).filled(np.nan)
+    kind = given.dtype.kind
+    return np.ma.filled(given.astype(given.dtype if kind == "f" else float if kind in "biu" else object), np.nan)
 
 
 def masks_as_nan[**P, R](function: Callable[P, R]) -> Callable[P, R]:

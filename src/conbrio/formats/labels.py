@@ -13,6 +13,7 @@ from conbrio.core.phrases import counted, dimensions
 from conbrio.core.text import text_array
 
 LABEL_NAMES = frozenset({"label", "labels", "class", "classes", "target", "targets", "y"})
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 def labels_from_array(array: Array, count: int, source: str) -> Array:
@@ -37,6 +38,8 @@ def labels_from_array(array: Array, count: int, source: str) -> Array:
     missing = y == "" if is_text else ~np.isfinite(y)
     if missing.any():
         raise InputError(f"{source} has no label for row {missing.argmax() + 1}. Fill it in, or remove the example.")
+    if is_text:
+        _refuse_strays(y, source)
     if is_text or y.dtype == bool:
         return y
     is_whole = (y == np.rint(y)).all() and -(2**63) < y.min().item() <= y.max().item() < 2**63
@@ -48,6 +51,19 @@ def labels_from_names(names: list[str]) -> Array:
     if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in set(names)):
         return np.array(names).astype(np.int64)
     return text_array([unicodedata.normalize("NFC", name) for name in names])  # macOS parts accents from letters
+
+
+def _refuse_strays(y: Array, source: str) -> None:
+    """A word among measurements would turn each of them into a class."""
+    different = set(y.tolist())
+    words = {label for label in different if not NUMBER.fullmatch(label)}
+    is_measured = 2 * len(different) > len(y) and any("." in label for label in different - words)
+    if words and is_measured and 5 * len(words) <= len(different):
+        row = next(row for row, label in enumerate(y.tolist()) if label in words)
+        raise InputError(
+            f"{source} has {str(y[row])[:40]!r} among numbers, as the label of row {row + 1}. Correct it, or remove "
+            "the example."
+        )
 
 
 def _class_indices(matrix: Array, count: int, source: str) -> Array:

@@ -64,7 +64,10 @@ def _labels(table: Table, column: pd.Series) -> Array:
             f"{table.path} has no label on line {missing.idxmax()}, column {column.name}. "
             "Fill it in, or remove the row."
         )
-    return np.asarray(column) if column.dtype.kind in "iufb" else text_array(list(map(str, column.tolist())))
+    if column.dtype.kind in "iufb":
+        return np.asarray(column)
+    # Beside a word, a whole number has become a float.
+    return text_array([str(x).removesuffix(".0" * isinstance(x, float)) for x in column.tolist()])
 
 
 def _matrix(table: Table, cells: pd.DataFrame) -> Array:
@@ -93,7 +96,8 @@ def _fault(column: pd.Series, line: int, numbers: Array) -> str:
     if pd.isna(cell):
         return "the value is missing or NaN. Put a number there, or remove the row."
     if not isinstance(cell, str):
-        return "the value is infinite. Put a number there, or remove the row."
+        found = "a date or a time" if column.dtype.kind in "mM" else "infinite"
+        return f"the value is {found}. Put a number there, or remove the row."
     if np.isnan(numbers).all():
         target = setting("target", column.name)
         return f"{cell[:40]!r} is not a number. Remove the column or, if it holds labels, give {target}."
