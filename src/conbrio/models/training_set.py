@@ -14,7 +14,7 @@ from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
 from conbrio.core.naming import setting
 from conbrio.core.phrases import listed
-from conbrio.formats.dataset import Dataset
+from conbrio.formats.dataset import Dataset, Settled
 from conbrio.formats.table import FrameTable, Table
 from conbrio.formats.targets import CLASSIFICATION, MULTI_LABEL, REGRESSION, read_targets, task_of
 from conbrio.models.examples import Examples, Expectation, Preparation, from_numbers, tell
@@ -44,16 +44,19 @@ class TrainingSet:
     validation: Examples | None = None
     test: Examples | None = None
     columns: tuple[str, ...] = ()  # where there is no preparation to hold them
+    settled: Settled | None = None
 
     @property
     def expectation(self) -> Expectation:
         classes = np.unique(self.y) if self.task == CLASSIFICATION else None
-        return Expectation(self.preparation, self.X.shape[1], classes, self.columns, self.notation, bool(self.task))
+        return Expectation(
+            self.preparation, self.X.shape[1], classes, self.columns, self.notation, bool(self.task), self.settled
+        )
 
     @property
     def facts(self) -> dict[str, Any]:
         """What later files are held to, for the model's metadata."""
-        return {name: value for name in ("notation", "columns") if (value := getattr(self, name))}
+        return {name: value for name in ("notation", "columns", "settled") if (value := getattr(self, name))}
 
     def take(self, rows: Array) -> Self:
         """Some of the rows, with a preparation of a table that has seen those alone."""
@@ -69,7 +72,7 @@ class TrainingSet:
             from_numbers(part, self.expectation, f"the {name} part of {source}") if part else None
             for name, part in (("validation", data.validation), ("test", data.test))
         )
-        return replace(self, validation=validation, test=test)
+        return replace(self, validation=validation, test=test, settled=data.settled)
 
 
 def fit_scaler(data: Dataset, units: Any = "binary", *, as_bytes: bool = False) -> UnitScaler:
@@ -104,7 +107,10 @@ def for_visible_units(data: Dataset, scaler: UnitScaler, source: str) -> Trainin
 def of_dataset(data: Dataset, task: str | None, source: str) -> TrainingSet:
     """For a perceptron."""
     if data.y is None:
-        raise InputError(f"A perceptron needs something to predict. Give {setting('labels')} for {source}.")
+        raise InputError(
+            f"A perceptron needs something to predict. Give the labels of {source} with {setting('labels')}, or "
+            f"name their variable in a .mat or .npz file with {setting('target')}."
+        )
     settled = _settled(data.y, task, "the outputs" if data.y.ndim > 1 else "the labels")
     training = _of_numbers(data, *settled).with_parts(data, source)
     return training if training.test and training.test.y is not None else replace(training, test=None)
