@@ -45,7 +45,7 @@ def test_the_way_a_table_is_saved_makes_no_difference(write, way):
 
 
 @pytest.mark.parametrize(
-    ("way", "note"), [("titles", "2 lines above"), ("blank rows", "2 blank rows"), ("pandas", "first column")]
+    ("way", "note"), [("titles", "2 lines above"), ("blank rows", "3 blank rows"), ("pandas", "first column")]
 )
 def test_what_is_left_out_is_noted(write, way, note):
     (noted,) = read_data(write("a.csv", SAVED[way]), target="kind").notes

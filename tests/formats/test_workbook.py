@@ -1,4 +1,5 @@
 import datetime
+import zipfile
 
 import openpyxl
 import pytest
@@ -68,3 +69,45 @@ def test_a_stray_cell_far_to_the_right_is_named(tmp_path):
     book.save(tmp_path / "a.xlsx")
     with pytest.raises(InputError, match="far to the right of the table, at XFD3"):
         read_table(tmp_path / "a.xlsx")
+
+
+def saved(path, rows, merged=()):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for cells in merged:
+        book.active.merge_cells(cells)
+    book.save(path)
+    return path
+
+
+def test_merged_cells_are_filled_but_a_title_is_still_one(tmp_path):
+    rows = [["Sites"], ["area", "a", "b"], ["north", 1, 2], [None, 3, 4], ["south", 5], ["From the survey"]]
+    table = read_table(saved(tmp_path / "a.xlsx", rows, ["A1:C1", "A3:A4", "B5:C5", "A6:C6"]))
+    assert table.to_dict("list") == {"area": ["north", "north", "south"], "a": [1, 3, 5], "b": [2, 4, 5]}
+
+
+def test_formulas_with_no_stored_value_are_named(tmp_path):
+    path = saved(tmp_path / "a.xlsx", [["a", "b"], [1, 2], [2, "=A3*2"], [3, "=A4*2"]])
+    assert "no value for 2 formulas (B3, B4)" in read_table(path).attrs["notes"][0]
+    with pytest.raises(InputError, match=r"line 3, column b: .* no value for 2 formulas"):
+        read_data(path)
+
+
+def test_stored_numbers_do_not_go_by_the_marks_of_text(tmp_path):
+    rows = [["a", "b"], [1.234, "2,5"], [950, "\N{MINUS SIGN}3,5"], ["n.d.", 1.125]]
+    assert read_table(saved(tmp_path / "a.xlsx", rows)).to_dict("list") == {
+        "a": [1.234, 950, "n.d."],
+        "b": [2.5, -3.5, 1.125],
+    }
+
+
+def test_strict_open_xml(tmp_path):
+    usual = zipfile.ZipFile(saved(tmp_path / "a.xlsx", [["a", "b"], [1, 2.5]]))
+    with usual, zipfile.ZipFile(tmp_path / "strict.xlsx", "w") as strict:
+        for name in usual.namelist():
+            text = usual.read(name).decode()
+            for part in "spreadsheetml", "officeDocument":
+                text = text.replace(f"schemas.openxmlformats.org/{part}/2006", f"purl.oclc.org/ooxml/{part}")
+            strict.writestr(name, text)
+    assert read_table(tmp_path / "strict.xlsx").to_dict("list") == {"a": [1], "b": [2.5]}

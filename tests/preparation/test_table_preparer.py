@@ -202,3 +202,44 @@ def test_a_file_with_no_header_goes_by_order(tmp_path):
     table.to_csv(tmp_path / "bare.csv", header=False, index=False)
     preparer = TablePreparer().fit(table)
     assert (preparer.transform(conbrio.read_table(tmp_path / "bare.csv")) == preparer.transform(table)).all()
+
+
+@pytest.mark.parametrize(
+    ("cells", "span"),
+    [
+        (["6/15/55", "3/20/68", "1/13/69", "9/30/85"], "1955-06-15 to 1985-09-30"),
+        (["6/15/70", "3/20/24"], "1970-06-15 to 2024-03-20"),
+        (["15-Jun-41", "20-Mar-60"], "1941-06-15 to 1960-03-20"),
+        (["6/15/25", "3/20/55"], "2025-06-15 to 2055-03-20"),
+        (["1880-01", "1882-12"], "1880-01-01 to 1882-12-01"),
+        (["Feb 2000", "March 2001", "Apr-02", "2003M05", "06/2004"], "2000-02-01 to 2004-06-01"),
+        (["1990Q2", "1991-Q1", "Q4 1992"], "1990-04-01 to 1992-10-01"),
+        ([20000102, 20011231, None], "2000-01-02 to 2001-12-31"),
+        (["00:00:00", "23:00:00"], "00:00:00 to 23:00:00"),
+    ],
+)
+def test_short_years_months_quarters_and_clocks(cells, span):
+    assert f", {span}, as the time" in one(cells).describe()["x"]
+
+
+def test_a_later_short_year_is_in_the_training_century():
+    preparer = one(["6/15/55", "9/30/85"])
+    np.testing.assert_array_equal(later(preparer, ["6/15/50"])[0], later(preparer, ["1950-06-15"])[0])
+
+
+@pytest.mark.parametrize(
+    ("step", "cycles"), [("MS", ("year",)), ("QE", ("year",)), ("YS", ()), ("30D", ("year", "week"))]
+)
+def test_months_have_no_day_of_the_week(step, cycles):
+    assert one(pd.date_range("2001-01-01", periods=36, freq=step)).columns_[0].cycles == cycles
+
+
+def test_long_tails_and_large_numbers_are_what_they_are():
+    random = np.random.default_rng(0)
+    for values in random.lognormal(0, 2, 500), random.integers(19e6, 21e6, 500), [0] * 490 + [*range(100, 1100, 100)]:
+        column = one(values).columns_[0]
+        assert (column.kind, column.high, column.gaps) == ("number", max(values), 0)
+
+
+def test_declared_values_are_missing():
+    np.testing.assert_array_equal(later(one([1, 3, -1.5], missing=-1.5), ["-1,5", 3])[0], [[0, 1], [1, 0]])

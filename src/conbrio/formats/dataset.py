@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -51,8 +52,15 @@ class Dataset:
     def with_labels(self, y: Array) -> Self:
         summary = f"labels of {counted(len(np.unique(y)), 'class', 'classes')}"
         if y.dtype.kind == "f":
-            summary = f"{f'{y.shape[1]} ' if y.ndim == 2 else ''}targets from {y.min():g} to {y.max():g}"
+            summary = f"{f'{y.shape[1]} ' if y.ndim == 2 else ''}targets from {np.nanmin(y):g} to {np.nanmax(y):g}"
         return replace(self, y=y, description=f"{self.description}, with {summary}")
+
+    def labelled(self) -> Self:
+        """Without the rows whose regression target is missing."""
+        if self.y is None or self.y.dtype.kind != "f" or self.y.ndim > 1 or (rows := ~np.isnan(self.y)).all():
+            return self
+        files = self.files and tuple(compress(self.files, rows))
+        return replace(self, values=self.values[rows], y=self.y[rows], files=files)
 
     def with_notes(self, *notes: str) -> Self:
         return replace(self, notes=self.notes + notes)

@@ -9,6 +9,7 @@ from conbrio.core.files import PathLike
 from conbrio.formats.table import open_table
 from conbrio.formats.targets import read_targets
 from conbrio.formats.text import Dialect
+from conbrio.preparation.options import Missing
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +21,9 @@ def read_table(
     sheet: str | int | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
+    header: bool | None = None,
+    separator: str | None = None,
+    missing: Missing = (),
 ) -> pd.DataFrame:
     """Read a table as people save them: numbers as numbers, missing values as NaN, and all else as text.
 
@@ -31,6 +35,9 @@ def read_table(
     target : a column of labels. It keeps its spelling, and rows that have none are left out.
     sheet : a workbook's, by name or by number from 1.
     encoding, decimal : such as "cp1251", and "point" or "comma", for a file that leaves them in doubt.
+    header : whether the table's top row names its columns.
+    separator : one sign, or "tab" or "space".
+    missing : further values that stand for a missing one, such as -999.
 
     Examples
     --------
@@ -38,7 +45,8 @@ def read_table(
     >>> cb.read_table("pets.csv").mass.tolist()
     [3.5, 24.0]
     """
-    table = open_table(Path(path).expanduser(), [target] if target else [], Dialect(sheet, encoding, decimal))
+    dialect = Dialect(sheet, encoding, decimal, header, separator, missing)
+    table = open_table(Path(path).expanduser(), [target] if target else [], dialect)
     frame, notes = table.cells, list(table.notes)
     if target is not None:
         targets = read_targets(table, [target])

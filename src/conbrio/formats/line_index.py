@@ -1,14 +1,15 @@
 """The lines of a long text, counted and sifted in bulk. A line becomes a string only when it is asked for."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from conbrio.core.memory import Array
 
-NEWLINE, QUOTE, SPACE = b'\n" '
+NEWLINE, QUOTE = b'\n"'
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,7 @@ class LineIndex:
     starts: Array
     ends: Array  # the places of those line feeds
     numbers: Array  # in the file, from 1
+    _cuts: dict[str, Array] = field(default_factory=dict)  # for each separator, in all of `content`
 
     @classmethod
     def of(cls, text: str) -> Self:
@@ -62,25 +64,54 @@ class LineIndex:
 
     def unpaired_quotes(self) -> Array:
         """Marks the lines that have an odd number of quotation marks."""
-        return (self._counts(self._quotes()) % 2).astype(bool)
+        quotes = self._quotes()
+        return (self._counts(quotes) % 2).astype(bool) if len(quotes) else np.zeros(len(self), bool)
 
     def of_width(self, width: int, separator: str) -> Array:
-        """Marks lines that have `width` cells. It leaves out those whose quoting is unusual."""
-        codes, quotes = self._codes, self._quotes()
-        if separator == " ":
-            is_gap = (codes == SPACE) | (codes == ord("\t")) | (codes == NEWLINE)
-            cuts, count = np.flatnonzero(is_gap[1:] > is_gap[:-1]), width  # the ends of words
-        else:
-            cuts, count = np.flatnonzero(codes == ord(separator)), width - 1
-        counts = self._counts(cuts)
-        opening, closing = quotes[::2], quotes[1::2]
-        if not len(quotes):
-            return np.asarray(counts == count)
-        if len(quotes) % 2 or not np.isin(codes[opening - 1], (ord(separator), NEWLINE, QUOTE)).all():  # as for inches
-            return np.asarray((counts == count) & (self._counts(quotes) == 0))
-        quoted = np.append(0, np.cumsum(np.searchsorted(cuts, closing) - np.searchsorted(cuts, opening)))
-        counts -= quoted[np.searchsorted(opening, self.ends)] - quoted[np.searchsorted(opening, self.starts)]
-        return np.asarray(counts == count)
+        """Marks lines that have `width` cells."""
+        return np.asarray(self.widths(separator) == width)
+
+    def widths(self, separator: str) -> Array:
+        return self._counts(self._ends_of_cells(separator)) + (separator != " ")
+
+    def columns_with_leading_zeros(self, separator: str) -> list[int]:
+        """Those in which any cell starts as 007 does."""
+        codes, cuts = self._codes, self._ends_of_cells(separator)
+        first, second = codes[1:][cuts], codes[2:].take(cuts, mode="clip")
+        is_likely = (first <= QUOTE) | ((first == ord("0")) & (second - ord("0") < 10))
+        starts = np.concatenate([cuts[is_likely] + 1, self.starts])
+        while (is_padding := self._is_among(codes[starts], b' "\t' if separator == " " else b' "')).any():
+            starts[is_padding] += 1
+        zeros = starts[codes[starts] == ord("0")]
+        zeros = zeros[codes[zeros + 1] - ord("0") < 10]
+        lines = np.searchsorted(self.ends, zeros).clip(max=len(self) - 1)
+        columns = np.searchsorted(cuts, zeros) - np.searchsorted(cuts, self.starts[lines])
+        return list(set(columns[(self.starts[lines] <= zeros) & (zeros < self.ends[lines])].tolist()))
+
+    def _ends_of_cells(self, separator: str) -> Array:
+        """The places of the separators outside quotes or, for white space, of the words' last letters."""
+        if separator not in self._cuts:
+            codes, quotes, edges = self._codes, self._quotes(), f"{separator}\n".encode()
+            if separator == " ":
+                is_gap = self._is_among(codes, edges := b" \t\n")
+                cuts = np.flatnonzero(is_gap[1:] > is_gap[:-1])
+            else:
+                cuts = np.flatnonzero(codes == ord(separator))
+            if len(quotes) and (
+                self.unpaired_quotes().any()
+                or len(quotes) % 2
+                or not self._is_among(codes[quotes[::2] - 1], edges + b'"').all()
+            ):
+                cells = re.finditer(rb'(?<![^%b]) *"(?:[^"\n]|"")*+"' % re.escape(edges), self.content)  # not inches
+                quotes = np.array([(cell.start(), cell.end() - 1) for cell in cells], np.intp).ravel()
+            spans = np.searchsorted(cuts, quotes).reshape(-1, 2)
+            quoted = [np.arange(*span) for span in spans[spans[:, 0] < spans[:, 1]].tolist()]
+            self._cuts[separator] = np.delete(cuts, np.concatenate(quoted)) if quoted else cuts
+        return self._cuts[separator]
+
+    @staticmethod
+    def _is_among(codes: Array, characters: bytes) -> Array:
+        return np.asarray(np.logical_or.reduce([codes == character for character in characters]))
 
     @property
     def _codes(self) -> Array:
@@ -91,4 +122,7 @@ class LineIndex:
 
     def _counts(self, places: Array) -> Array:
         """How many of the sorted `places` each line has."""
+        each, rest = divmod(len(places), max(1, len(self)))
+        if each and not rest and ((self.starts <= places[::each]) & (places[each - 1 :: each] < self.ends)).all():
+            return np.full(len(self), each)  # as in a clean table, with no search
         return np.asarray(np.searchsorted(places, self.ends) - np.searchsorted(places, self.starts))

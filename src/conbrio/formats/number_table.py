@@ -14,6 +14,7 @@ from conbrio.formats.arrays import dataset_from_array
 from conbrio.formats.dataset import Dataset
 from conbrio.formats.labels import LABEL_NAMES, labels_from_array
 from conbrio.formats.table import Table
+from conbrio.formats.targets import REGRESSION, read_targets
 from conbrio.preparation.cells import Cells
 
 TRUTH = {"true": 1, "false": 0}
@@ -38,8 +39,19 @@ def dataset_from_table(table: Table, target: str | None) -> Dataset:
 
 
 def labels_from_table(table: Table, count: int) -> tuple[Array, list[str]]:
-    """The labels of `count` examples, from one column, one line or one-hot rows, and notes."""
+    """The labels of `count` examples, from one column, one line or one-hot rows, and notes.
+
+    A regression target that is missing comes as NaN.
+    """
     cells, notes = table.cells, list(table.notes)
+    if (
+        cells.shape == (count, 1)
+        and (found := read_targets(table, cells.columns)).task == REGRESSION
+        and not found.rows.all()
+    ):
+        labels = np.full(count, np.nan)
+        labels[found.rows] = found.y
+        return labels, notes + found.notes
     if cells.shape[1] == 1:
         labels = _labels(table, cells.iloc[:, 0])
         # Above a column of words, only the count gives a header away.
@@ -84,14 +96,16 @@ def _numbers(table: Table, column: pd.Series) -> Array:
         numbers = np.asarray(pd.to_numeric(numbers, downcast="integer"))
     if (faulty := ~np.isfinite(numbers)).any():
         line = column.index[faulty.argmax()]
-        raise InputError(f"{table.path}, line {line}, column {column.name}: {_fault(column, line, numbers)}")
+        raise InputError(
+            f"{table.path}, line {line}, column {column.name}: {_fault(column, line, numbers, table.why_missing)}"
+        )
     return numbers
 
 
-def _fault(column: pd.Series, line: int, numbers: Array) -> str:
+def _fault(column: pd.Series, line: int, numbers: Array, why_missing: str) -> str:
     cell = column[line]
     if pd.isna(cell):
-        return "the value is missing or NaN. Put a number there, or remove the row."
+        return f"the value is missing or NaN. {why_missing or 'Put a number there, or remove the row.'}"
     if not isinstance(cell, str):
         return "the value is infinite. Put a number there, or remove the row."
     if np.isnan(numbers).all():

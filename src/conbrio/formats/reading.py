@@ -18,6 +18,7 @@ from conbrio.formats.opening import Format, format_of
 from conbrio.formats.patterns import read_patterns
 from conbrio.formats.text import Dialect, data_text
 from conbrio.formats.variables import Variables
+from conbrio.preparation.options import Missing
 
 if TYPE_CHECKING:
     from conbrio.formats.table import Table
@@ -45,6 +46,9 @@ def read_data(
     sheet: str | int | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
+    header: bool | None = None,
+    separator: str | None = None,
+    missing: Missing = (),
 ) -> Dataset:
     """Read examples from an IDX, .npy, .npz, .mat, CSV, .xlsx, FANN or Proben1 file, an image, or a folder of images.
 
@@ -54,7 +58,7 @@ def read_data(
     labels : a file of labels, which take the place of any that come with the examples.
     target : the column of a table that holds them: its name or, with no header, its number from 1.
     variable : the array to read from a .mat or .npz file.
-    sheet, encoding, decimal : as for `read_table`.
+    sheet, encoding, decimal, header, separator, missing : as for `read_table`.
 
     Examples
     --------
@@ -62,7 +66,10 @@ def read_data(
     >>> cb.read_data("images.npy").X[0]
     array([1., 1., 1., 1.], dtype=float32)
     """
-    column, dialect = None if target is None else str(target), Dialect(sheet, encoding, decimal)
+    column, dialect = (
+        None if target is None else str(target),
+        Dialect(sheet, encoding, decimal, header, separator, missing),
+    )
     content = open_data(Source(Path(path), labels, [column] if column else [], variable, dialect))
     return as_dataset(content, labels, column, None)
 

@@ -1,11 +1,9 @@
 """From a table of text or a workbook to a DataFrame, whose cells may be numbers, text or missing."""
 
-import io
-import warnings
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,17 +11,16 @@ import pandas as pd
 from conbrio.core.errors import InputError
 from conbrio.core.memory import check_fits
 from conbrio.core.phrases import counted, listed
-from conbrio.formats.opening import Format, explained, format_of
-from conbrio.formats.table_layout import Layout, find_layout
-from conbrio.formats.table_lines import filled_lines, rows_of
-from conbrio.formats.text import Dialect, data_text
-from conbrio.preparation.cells import Cells
+from conbrio.formats.delimited import Delimited
+from conbrio.formats.opening import Format, format_of
+from conbrio.formats.table_columns import first_reading, settle
+from conbrio.formats.table_header import is_header
+from conbrio.formats.table_layout import Grid, Layout, find_layout
+from conbrio.formats.text import Dialect, Notation, data_text
+from conbrio.preparation.cells import Cells, without_missing
 from conbrio.preparation.names import find_columns
-from conbrio.preparation.numerals import CODE, MISSING, NUMERAL
 
 MOST_COLUMNS = 200_000
-WIDE = 2000  # columns
-DECIMAL_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ",", None: None}
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,23 +28,19 @@ class Table:
     path: Path
     cells: pd.DataFrame  # rows go by their line in the file; columns by name or, with no header, by number from 1
     notes: tuple[str, ...]
-    layout: Layout
-    body: bytes  # the rows' text, below a line that numbers the columns
-    places: list[int]  # each column's place in that
-    row_names: int | None  # the place of an index that was left out
+    notation: Notation = Notation(header=True)  # noqa: RUF009
+    source: tuple[Grid, Layout] | None = None
+    places: Sequence[int] = ()  # each column's place in that
+    row_names: int | None = None  # the place of an index that was left out
+    why_missing: str = ""  # a cause of missing values that the user cannot see
 
     @property
     def has_header(self) -> bool:
-        return self.layout.header is not None
+        return bool(self.notation.header)
 
     @property
     def decimal(self) -> str | None:
-        return self.layout.decimal
-
-    @property
-    def notation(self) -> tuple[str, str | None] | None:
-        """The separator, and the decimal mark that goes with it."""
-        return self.layout.separator, self.decimal
+        return self.notation.decimal
 
     @property
     def description(self) -> str:
@@ -69,26 +62,32 @@ class Table:
         parted = [part for text in asked for part in ([text] if text in names else text.split(",")) if part.strip()]
         return list(dict.fromkeys(names[self.position(name)] for name in parted or asked))
 
+    def without(self, missing: Sequence[str]) -> Self:
+        """With NaN for each of these values."""
+        if not (new := [code for code in missing if code not in self.notation.missing]):
+            return self
+        notation = self.notation._replace(missing=(*self.notation.missing, *new))
+        return replace(self, cells=without_missing(self.cells, new), notation=notation)
+
     def spelt(self, position: int | None) -> pd.Series:
         """A column, or with None the row names, as the text in the file."""
         place = self.row_names if position is None else self.places[position]
-        assert place is not None
+        assert place is not None and self.source  # noqa: PT018
+        grid, layout = self.source
         # A column that no row reaches cannot be asked for by itself.
         if position is not None and self.cells.iloc[:, position].isna().all():
             return pd.Series("", self.cells.index, object)
-        column = _parse(self.body, self.layout, self.path, [place], dtype=object, na_filter=False)[place]
-        return pd.Series([cell.strip() for cell in column.tolist()], self.cells.index, object)
+        column = grid.texts(layout.rows, layout.width, [place])[place]
+        spelt = pd.Series([cell.strip() for cell in column.tolist()], grid.numbers[layout.rows], object)
+        return spelt.mask(Cells(spelt, "").among(self.notation.missing), "").reindex(self.cells.index, fill_value="")
 
 
 class FrameTable(Table):
     """A user's DataFrame, which comes from no text."""
 
-    has_header, decimal, notation = True, None, None
-
     @classmethod
     def of(cls, frame: pd.DataFrame, name: str) -> Self:
-        cells = frame.rename(columns=str).set_axis(pd.RangeIndex(len(frame), name="row"))
-        return cls(Path(name), cells, (), cast(Layout, None), b"", [], None)
+        return cls(Path(name), frame.rename(columns=str).set_axis(pd.RangeIndex(len(frame), name="row")), ())
 
     def spelt(self, position: int | None) -> pd.Series:
         cells = Cells(self.cells.iloc[:, position], self.cells.columns[position])
@@ -99,56 +98,73 @@ def open_table(
     path: Path, names: Collection[str] = (), dialect: Dialect | None = None, text: str | None = None
 ) -> Table:
     """A line that holds one of `names` is known to be the header. `text` is the file's, if that has been read."""
-    sheet, encoding, decimal, usual = dialect or Dialect()
-    if decimal not in DECIMAL_MARKS:
-        raise InputError(f"The decimal mark is point or comma, not {decimal!r}.")
-    known = {name.strip().lower() for name in names if name and not NUMERAL.fullmatch(name)}
-    separator, notes = None, list[str]()
+    dialect = (dialect or Dialect()).checked()
+    known = {name.strip().lower() for name in names if name}
     if text is None and (kind := format_of(path)) is Format.XLSX:
-        from conbrio.formats import workbook
+        from conbrio.formats.workbook import Sheet
 
-        separator, (text, notes) = workbook.SEPARATOR, workbook.sheet_text(path, sheet, known)
-    elif text is None:
-        if kind is not Format.TEXT or sheet is not None:
-            raise InputError(f"{path} is {kind.value}, not {'a table' if sheet is None else 'a workbook with sheets'}.")
-        text = data_text(path, encoding)
-    lines, blanks = filled_lines(text, path)
-    layout = find_layout(lines, known, separator, DECIMAL_MARKS[decimal], usual)
-    if layout.width > MOST_COLUMNS:
-        raise InputError(f"{path} has {layout.width:,} columns, and the limit is {MOST_COLUMNS:,}. Save it as .npy.")
-    check_fits(24 * len(lines) * layout.width, f"Reading the {len(lines):,} x {layout.width:,} table in {path}")
-    rows, skipped = rows_of(lines, layout, path)
-    notes += skipped
-    index = pd.Index(rows.numbers, name="line")
-    if layout.header and any(map(NUMERAL.fullmatch, layout.header)):
-        notes.append(f"Took line {lines.numbers[layout.titles]} as the header: {listed(layout.header)}.")
-    if within := np.count_nonzero((index[0] < blanks) & (blanks < index[-1])):
-        notes.append(f"Skipped {counted(int(within), 'blank row')} in the table.")
+        sheet = Sheet(path, dialect.sheet, known)
+        table = _table(sheet, known, dialect)
+        notes = *sheet.notes, *filter(None, [sheet.why_missing]), *table.notes
+        return replace(table, notes=notes, why_missing=sheet.why_missing)
+    if text is None:
+        if kind is not Format.TEXT or dialect.sheet is not None:
+            wanted = "a table" if dialect.sheet is None else "a workbook with sheets"
+            raise InputError(f"{path} is {kind.value}, not {wanted}.")
+        text = data_text(path, dialect.encoding)
+    return _table(Delimited.of(text, path, known, dialect), known, dialect)
 
-    body = rows.joined(layout.separator.join(map(str, range(layout.width))).encode() + b"\n")
-    texts = dict.fromkeys(layout.spelt, str) or None  # even an empty dict doubles pandas' time on a wide table
-    options = {"dtype": texts, "na_values": MISSING, "keep_default_na": False}
-    cells = _parse(body, layout, path, list(range(layout.width)), decimal=layout.decimal or ".", **options)
-    if len(cells) != len(rows):
-        raise InputError(f"{path} has quotation marks that do not pair up. Close or remove them.")
-    cells.index = index
-    header = layout.header or [""] * layout.width
+
+def _table(grid: Grid, names: Collection[str], dialect: Dialect) -> Table:
+    path, layout = grid.path, find_layout(grid, names, dialect)
+    width, count = layout.width, len(layout.rows)
+    if width > MOST_COLUMNS:
+        raise InputError(f"{path} has {width:,} columns, and the limit is {MOST_COLUMNS:,}. Save it as .npy.")
+    check_fits(24 * count * width, f"Reading the {count:,} x {width:,} table in {path}")
+    cells, tried = first_reading(grid, layout, dialect)
+    if not layout.is_sure:
+        below = cells if layout.header else cells.iloc[1:].infer_objects()
+        found = is_header(
+            grid.row(layout.top), below, f"Line {grid.numbers[layout.top]} of {path}", dialect.usual.header
+        )
+        if found != bool(layout.header):
+            return _table(grid, names, dialect._replace(header=found))
+    header = layout.header or [""] * width
     kept = [place for place, name in enumerate(header) if name or cells[place].notna().any()]
     if not kept:
         raise InputError(f"{path} has only missing values.")
+    decimal, notes = settle(cells, tried, grid, layout, dialect), list(layout.notes)
     row_names = None
-    first = header[kept[0]] or str(kept[0] + 1)
-    is_unnamed = layout.header and header[kept[0]] in ("", "Unnamed: 0") and first not in names
-    if is_unnamed and len(kept) > 1 and _names_rows(cells[kept[0]]):
+    is_unnamed = layout.header and header[kept[0]] in ("", "Unnamed: 0")
+    if (
+        is_unnamed
+        and len(kept) > 1
+        and (header[kept[0]] or str(kept[0] + 1)).lower() not in names
+        and _names_rows(cells[kept[0]])
+    ):
         row_names, *kept = kept
         notes.append("Left out the first column, which has no name, as an index of the rows.")
-    columns = [header[place] or str(place + 1) for place in kept]
-    cells = cells if len(kept) == layout.width else cells[kept]
-    for place, name, dtype in zip(kept, columns, cells.dtypes, strict=True):
-        if dtype.kind not in "iuf":
-            cells[place] = _tidied(Cells(cells[place], name, layout.decimal), path)
-    cells.columns = columns
-    return Table(path, cells, tuple(notes), layout, body, kept, row_names)
+    cells = cells if len(kept) == width else cells[kept]
+    cells.columns = [header[place] or str(place + 1) for place in kept]
+
+    cells = _with_empty_rows(
+        cells, grid, grid.numbers[layout.top] if layout.header or layout.top else 0, dialect.every_row, notes
+    )
+    if decimal == "," or dialect.decimal:
+        cells.attrs["decimal"] = decimal  # for numerals that are still text, such as 1,250 kg
+    notation = Notation(grid.separator, decimal, bool(layout.header))
+    return Table(path, cells, tuple(notes), notation, (grid, layout), kept, row_names).without(dialect.missing_codes)
+
+
+def _with_empty_rows(cells: pd.DataFrame, grid: Grid, top: int, every_row: bool, notes: list[str]) -> pd.DataFrame:
+    """In one column, pandas writes a missing value as "". Other blank lines may only be there for the eye."""
+    first, last, is_narrow = cells.index[0], cells.index[-1], cells.shape[1] == 1
+    blanks = {line: text.strip(" ") for line, text in grid.blanks.items() if line > top}
+    kept = {line for line, text in blanks.items() if is_narrow and text == '""'}
+    kept |= {line for line, text in blanks.items() if every_row and line < last and (text or is_narrow)}
+    if skipped := [line for line, text in blanks.items() if line not in kept and (text or first < line < last)]:
+        notes.append(f"Skipped {counted(len(skipped), 'blank row')}, starting with line {skipped[0]}.")
+    return cells.reindex(cells.index.union(sorted(kept)).rename("line")) if kept else cells
 
 
 def _names_rows(column: pd.Series) -> bool:
@@ -156,31 +172,3 @@ def _names_rows(column: pd.Series) -> bool:
     if column.dtype == float:
         return False
     return bool(2 * column.nunique() > len(column) or (column.dtype.kind == "i" and (column.diff() == 1).mean() > 0.5))
-
-
-def _parse(body: bytes, layout: Layout, path: Path, places: list[int], **options: Any) -> pd.DataFrame:
-    separator = r"\s+" if layout.separator == " " else layout.separator
-    # pandas reads in pieces of a million cells, and pays for each column of each.
-    options |= {"sep": separator, "usecols": places, "low_memory": layout.width < WIDE}
-    # pandas warns of a long column that turns to text part of the way down. The caller names the cell.
-    with explained(path), warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-        cells = pd.read_csv(io.BytesIO(body), skipinitialspace=True, index_col=False, **options)
-    cells.columns = places
-    return cells
-
-
-def _tidied(cells: Cells, path: Path) -> Any:
-    """A column that pandas left as text: without padding, and with its numerals read if most cells are numerals."""
-    sample = cells.sample()
-    numerals = sum(count for name, count in zip(sample.names, sample.counts, strict=True) if NUMERAL.fullmatch(name))
-    is_text = 2 * numerals < max(1, sample.filled.sum()) or any(map(CODE.fullmatch, sample.names))
-    if is_text and cells.is_tidy:
-        return cells.column
-    texts = cells.spread(np.array([name or np.nan for name in cells.names], object), np.nan, object)
-    if is_text:
-        return texts
-    try:
-        is_word = np.isnan(cells.numbers) & cells.filled
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    return np.where(is_word, texts, cells.numbers) if is_word.any() else cells.numbers

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,8 @@ from conbrio.core.phrases import counted, listed
 from conbrio.formats.labels import labels_from_names
 from conbrio.formats.table import Table
 from conbrio.preparation.cells import Cells
-from conbrio.preparation.numerals import CODE, MISSING, NUMERAL
+from conbrio.preparation.numerals import MISSING, NUMERAL
+from conbrio.preparation.outliers import missing_codes
 from conbrio.preparation.recognition import holds_numbers
 
 TASKS = CLASSIFICATION, REGRESSION = "classification", "regression"
@@ -43,8 +44,18 @@ def task_of(y: Array) -> str:
     return CLASSIFICATION if (values % 1 == 0).all() and (is_few or is_run) else REGRESSION
 
 
-def read_targets(table: Table, names: Sequence[str], task: str | None = None, classes: Sequence[str] = ()) -> Targets:
-    """The named columns, as numbers if there are several. `classes` are classes even if they look missing."""
+def read_targets(
+    table: Table,
+    names: Sequence[str],
+    task: str | None = None,
+    classes: Sequence[str] = (),
+    far: Callable[[Array], Array] = missing_codes,
+    kept: Collection[str] = (),
+) -> Targets:
+    """The named columns, as numbers if there are several. `classes` are classes even if they look missing.
+
+    Numbers that `far` marks are missing too, except in the columns that are `kept`.
+    """
     positions = [table.position(name) for name in names]
     columns = [Cells(table.cells.iloc[:, place], table.cells.columns[place], table.decimal) for place in positions]
     if len(columns) > 1 and task == CLASSIFICATION and not all(cells.is_numeric for cells in columns):
@@ -53,13 +64,20 @@ def read_targets(table: Table, names: Sequence[str], task: str | None = None, cl
     notes: list[str] = []
     if task == CLASSIFICATION:
         y, rows = _classes(table.spelt(positions[0]), classes, notes)
+        if columns[0].is_numeric and (codes := missing_codes(columns[0].numbers)).any():
+            notes.append(
+                f"{columns[0].name}: {columns[0].instance(codes)} far from the rest taken as a class. "
+                f"If that stands for a missing value, give it as {setting('missing')}."
+            )
     else:
-        numbers = np.column_stack([_numbers(cells, table, notes) for cells in columns])
+        numbers = np.column_stack(
+            [_numbers(cells, table, None if cells.name in kept else far, notes) for cells in columns]
+        )
         rows = ~np.isnan(numbers).any(axis=1)
         y = numbers[rows] if len(columns) > 1 else numbers[rows, 0]
     names = [cells.name for cells in columns]
     if not rows.any():
-        raise InputError(f"{table.path} has no value in the column {listed(names)}.")
+        raise InputError(f"{table.path} has no value in the column {listed(names)}. {table.why_missing}".strip())
     if lines := table.cells.index[~rows].tolist():
         notes.append(
             f"Left out {counted(len(lines), 'row')} with no {' or '.join(names)}: line{'s' * (len(lines) > 1)} "
@@ -71,16 +89,13 @@ def read_targets(table: Table, names: Sequence[str], task: str | None = None, cl
 def _task_of_column(cells: Cells) -> str:
     if not cells.is_numeric:
         cells = cells.without(cells.unit())
-        numerals = cells.spread([bool(NUMERAL.fullmatch(name)) for name in cells.names], False)
-        is_number = numerals.sum() >= 0.8 * cells.filled.sum() or (
-            2 * numerals.sum() > cells.filled.sum() and holds_numbers(cells)
-        )
-        if any(map(CODE.fullmatch, cells.names)) or not is_number:
+        share = cells.share(NUMERAL)
+        if cells.has_codes or not (share >= 0.8 or (share > 0.5 and holds_numbers(cells))):
             return CLASSIFICATION
     return task_of(cells.numbers[np.isfinite(cells.numbers)])
 
 
-def _numbers(cells: Cells, table: Table, notes: list[str]) -> Array:
+def _numbers(cells: Cells, table: Table, far: Callable[[Array], Array] | None, notes: list[str]) -> Array:
     if unit := cells.unit():
         cells = cells.without(unit)
         notes.append(f"{cells.name} is in {unit}.")
@@ -91,7 +106,14 @@ def _numbers(cells: Cells, table: Table, notes: list[str]) -> Array:
         )
     if words.any():
         notes.append(f"{cells.name}: {cells.instance(words)} with no number taken as missing.")
-    return np.where(words, np.nan, cells.numbers)
+    numbers = np.where(words, np.nan, cells.numbers)
+    if far and (marked := far(numbers)).any():
+        notes.append(
+            f"{cells.name}: {cells.instance(marked)} far from the rest taken as missing. "
+            f"To keep such numbers, train with {setting('kinds', {cells.name: 'number'})}."
+        )
+        numbers[marked] = np.nan
+    return numbers
 
 
 def _classes(column: pd.Series, known: Sequence[str], notes: list[str]) -> tuple[Array, Array]:

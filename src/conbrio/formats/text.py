@@ -1,18 +1,33 @@
 """A whole text file, compressed or not, in whichever of the usual encodings it was saved."""
 
 import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from charset_normalizer import from_bytes
 
+from conbrio.core import settings
 from conbrio.core.errors import InputError
 from conbrio.core.memory import check_fits
 from conbrio.core.naming import setting
 from conbrio.formats.opening import Format, explained, format_of, unpacked, unpacked_size
+from conbrio.preparation.names import as_texts
 
 MOST_BYTES = 2 * 10**9
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # a file of numbers has too few words to tell more apart
+
+DECIMAL_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ",", None: None}
+SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}  # a tie goes to the earlier
+
+
+class Notation(NamedTuple):
+    """What was settled about a table. A model keeps that of its training table, for later ones."""
+
+    separator: str | None = None
+    decimal: str | None = None
+    header: bool | None = None
+    missing: tuple[str, ...] = ()
 
 
 class Dialect(NamedTuple):
@@ -21,7 +36,25 @@ class Dialect(NamedTuple):
     sheet: str | int | None = None
     encoding: str | None = None
     decimal: str | None = None
-    usual: tuple[str, str | None] | None = None  # a separator, and the decimal mark that went with it in training
+    header: bool | None = None
+    separator: str | None = None
+    missing: str | float | Sequence[str | float] = ()
+    usual: Notation = Notation()
+    every_row: bool = False  # keep those whose cells are all empty
+
+    @property
+    def missing_codes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.usual.missing, *as_texts(self.missing)]))
+
+    def checked(self) -> Dialect:
+        """With characters in place of their names."""
+        if self.decimal not in DECIMAL_MARKS:
+            raise InputError(f"The decimal mark is point or comma, not {self.decimal!r}.")
+        separator = self.separator and (SEPARATORS | {r"\t": "\t"}).get(self.separator, str(self.separator))
+        if separator and (len(separator.encode()) > 1 or separator.isalnum() or separator in '".\n\r'):
+            raise InputError(f"{setting('separator')} is one sign, or {', '.join(SEPARATORS)}; not {separator!r}.")
+        header = None if self.header is None else settings.flag(setting("header"), self.header)
+        return self._replace(decimal=DECIMAL_MARKS[self.decimal], separator=separator, header=header)
 
     def for_file(self, path: Path) -> Dialect:
         """For a second file of the same origin, which need not be a workbook because the first is."""

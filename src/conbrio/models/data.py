@@ -23,11 +23,12 @@ from conbrio.formats.arrays import dataset_from_array, densified
 from conbrio.formats.dataset import Dataset
 from conbrio.formats.reading import Source, as_dataset, open_data, read_labels
 from conbrio.formats.table import FrameTable, Table
-from conbrio.formats.text import Dialect
+from conbrio.formats.text import Dialect, Notation
 from conbrio.models import training_set
 from conbrio.models.examples import Examples, Expectation, from_numbers, from_table, prepared, tell
 from conbrio.models.options import DataOptions, File, TableOptions
 from conbrio.models.training_set import TrainingSet
+from conbrio.preparation.numerals import read_numerals
 from conbrio.preparation.scaling import UnitScaler
 from conbrio.preparation.table_preparer import TablePreparer
 
@@ -77,7 +78,7 @@ class Data:
 
     def numbers(self) -> Dataset:
         """Every column but the target must hold numbers."""
-        whole, rows = self._numbers, self.rows
+        whole, rows = self._numbers if self.rows is None else self._numbers.labelled(), self.rows
         return (
             whole
             if rows is None
@@ -90,7 +91,7 @@ class Data:
         if shape:
             data = replace(data, image=checked_layout(tuple(shape), data.values.shape[1], data.image))
         scaler = training_set.fit_scaler(data, scaling) if isinstance(scaling, str) else scaling
-        return training_set.for_visible_units(data, scaler, self.name)
+        return self._with_notation(training_set.for_visible_units(data, scaler, self.name))
 
     def for_perceptron(self) -> TrainingSet:
         return self._whole if self.rows is None else self._whole.take(self.rows)
@@ -103,13 +104,13 @@ class Data:
                 X = prepared(preparer, self._whole.raw.iloc[self.rows], self.name)
                 return Examples(X, expected.checked(self._whole.y[self.rows], self.name), self.name)
             return from_numbers(self.numbers(), expected, self.name)
-        content = self._opened(expected)
+        content = self._opened(expected, every_row=bool(preparer) and not for_testing)
         if preparer and isinstance(content, Table):
             self._tell(content)
             y = self._labels(len(content.cells)) if for_testing else None
             return from_table(content, self.targets, y, preparer, expected, for_testing)
         data = self.numbers_for(expected, for_testing, content)
-        return from_numbers(data if for_testing else replace(data, y=None), expected, self.name)
+        return from_numbers(data.labelled() if for_testing else replace(data, y=None), expected, self.name)
 
     def numbers_for(self, expected: Expectation, for_testing: bool, opened: Dataset | Table | None = None) -> Dataset:
         """A table that has the training table's target column gets its labels from that."""
@@ -140,11 +141,27 @@ class Data:
     @cached_property
     def _whole(self) -> TrainingSet:
         if isinstance(self.content, Dataset):
-            return training_set.of_dataset(self._numbers, self.options.task, self.name)
+            return training_set.of_dataset(self._numbers.labelled(), self.options.task, self.name)
         self._tell(self.content)
-        return training_set.of_table(self.content, self.targets, self._labels(len(self.content.cells)), self.options)
+        y = self._labels(len(self.content.cells))
+        return self._with_notation(training_set.of_table(self.content, self.targets, y, self.options))
 
-    def _opened(self, expected: Expectation) -> Dataset | Table:
+    def _with_notation(self, training: TrainingSet) -> TrainingSet:
+        return replace(training, notation=self.content.notation) if isinstance(self.content, Table) else training
+
+    def _opened(self, expected: Expectation, every_row: bool = False) -> Dataset | Table:
+        own, usual = self.options, Notation(*expected.notation or ())
+        dialect = Dialect(
+            own.sheet, own.encoding, own.decimal, own.header, own.separator, own.missing, usual, every_row
+        )
+        content = self._read(expected, dialect)
+        if isinstance(content, Table):
+            return content.without(dialect.missing_codes)
+        if codes := [code for code in read_numerals(dialect.missing_codes, ".") if code in content.values]:
+            raise InputError(f"{self.name} holds {codes[0]:g}, a missing value. Only a table can have those.")
+        return content
+
+    def _read(self, expected: Expectation, dialect: Dialect) -> Dataset | Table:
         given, options = self._given, self.options
         if isinstance(given, pd.DataFrame | dict) or (isinstance(given, list) and given and isinstance(given[0], dict)):
             return FrameTable.of(pd.DataFrame(given), self.name)
@@ -158,7 +175,7 @@ class Data:
         if self._stamp and self._stamp != _stamp(self.path):
             raise InputError(f"{self.name} has changed since it was read. Read it again, or use another name.")
         known = getattr(expected.preparation, "feature_names_in_", expected.targets)
-        dialect = Dialect(options.sheet, options.encoding, options.decimal, expected.notation)
+        known = [*known, *(getattr(expected.preparation, "columns", None) or ())]
         content = open_data(Source(self.path, options.labels, self.targets, options.variable, dialect), list(known))
         self._stamp = _stamp(self.path)
         return content

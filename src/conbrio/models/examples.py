@@ -42,7 +42,7 @@ class Expectation(NamedTuple):
     width: int
     classes: Array | None
     columns: tuple[str, ...] = ()  # of the DataFrame that a net with no preparation was fitted on
-    notation: tuple[str, str | None] | None = None  # the training file's separator and decimal mark
+    notation: tuple[Any, ...] | None = None  # the training table's `Notation`
     predicts: bool = True  # if not, labels mean nothing to it
 
     @property
@@ -94,10 +94,19 @@ def from_table(
     usual, classes = expected.targets, expected.classes
     if y is None and (columns := given or [found[name] for name in usual if found.keys() >= set(usual)]):
         task, known = (REGRESSION, []) if classes is None else (CLASSIFICATION, spelt(classes).tolist())
-        _, _, y, rows, notes = read_targets(table, columns, task, known)
+        kept = [found.get(name, name) for name in preparer.encoding or ()]
+        _, _, y, rows, notes = read_targets(table, columns, task, known, kept=kept)
         frame = frame[rows]
         tell(notes)
+    elif y is not None:
+        frame, y = with_targets(frame, y)
     return Examples(prepared(preparer, frame, source), expected.checked(y, source), source)
+
+
+def with_targets(frame: pd.DataFrame, y: Array) -> tuple[pd.DataFrame, Array]:
+    """The rows for which a file of labels has a value."""
+    rows = pd.notna(y).reshape(len(y), -1).all(axis=1)
+    return frame[rows], y[rows]
 
 
 def prepared(preparer: TablePreparer, frame: pd.DataFrame, source: str) -> Array:

@@ -1,12 +1,13 @@
 """The options of reading data, and of training, evaluating and sampling a whole model."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from conbrio.core.options import Options, Seed, option
-from conbrio.preparation.options import ColumnKind
+from conbrio.preparation.options import ColumnKind, Missing
 
 if TYPE_CHECKING:
     from conbrio.parallel.team import Team
@@ -27,6 +28,11 @@ class DataOptions(Options):
     sheet: str | None = option(None, "The sheet to read from a workbook, or its number from 1.")
     encoding: str | None = option(None, "A text file's character set, such as cp1251.")
     decimal: str | None = option(None, '"point" or "comma", where a table leaves it in doubt.', metavar="MARK")
+    header: bool | None = option(None, "Whether a table's top row names its columns, where that is in doubt.")
+    separator: str | None = option(None, 'What parts its cells: one sign, or "tab" or "space".', metavar="SIGN")
+    missing: Missing = option(
+        (), "A further value that stands for a missing one, such as -999.", least=-math.inf, metavar="VALUE"
+    )
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -16,11 +16,13 @@ from conbrio.core.phrases import listed
 from conbrio.formats.dataset import Dataset
 from conbrio.formats.table import FrameTable, Table
 from conbrio.formats.targets import CLASSIFICATION, MULTI_LABEL, REGRESSION, read_targets, task_of
-from conbrio.models.examples import Examples, Expectation, Preparation, from_numbers, tell
+from conbrio.formats.text import Notation
+from conbrio.models.examples import Examples, Expectation, Preparation, from_numbers, tell, with_targets
 from conbrio.models.labels import spelt
 from conbrio.models.options import TableOptions
 from conbrio.preparation.cells import Cells
 from conbrio.preparation.columns import Number, Unused
+from conbrio.preparation.outliers import far_off
 from conbrio.preparation.ranges import column_ranges, is_eight_bit
 from conbrio.preparation.recognition import recognise
 from conbrio.preparation.scaling import UnitScaler
@@ -39,7 +41,7 @@ class TrainingSet:
     y: Any  # an array, or None where there is no task
     task: str | None
     preparation: Preparation
-    notation: tuple[str, str | None] | None = None
+    notation: Notation | None = None
     validation: Examples | None = None
     test: Examples | None = None
 
@@ -108,24 +110,27 @@ def of_table(table: Table, targets: Sequence[str], y: Array | None, options: Tab
         asked = table.named(targets)
         kind = kinds.get(asked[0], "")
         task = task or {"category": CLASSIFICATION, "number": REGRESSION}.get(kind)
-        names, found, y, rows, notes = read_targets(table, asked, task, ["NA"] * (kind == "category"))
+        names, found, y, rows, notes = read_targets(table, asked, task, ["NA"] * (kind == "category"), far_off, kinds)
         frame = frame[rows]
         tell(notes)
         if isinstance(table, FrameTable) and len(names) == 1 and frame[names[0]].dtype == bool:
             y = frame[names[0]].to_numpy()
         y, task = _settled(y, task, listed(names), found if len(names) == 1 else None)
     else:
+        frame, y = with_targets(frame, y)
         y, task = _settled(y, task, "the labels")
     if len(names) <= 1 and not (ignore or kinds) and (pixels := _pixels(table, frame, names)):
         return _of_numbers(pixels, y, task)
-    preparer = TablePreparer(ignore=ignore, encoding=kinds or None, target=names, verbose=False)
+    preparer = TablePreparer(
+        ignore=ignore, encoding=kinds or None, target=names, missing=table.notation.missing, verbose=False
+    )
     try:
         strays, (X, _) = preparer.learn(frame), preparer.prepare(frame)
     except InputError as error:
         raise InputError(f"{table.path}: {error}") from error
     _tell_columns(preparer)
     tell(strays)
-    return TrainingSet(frame, X, y, task, preparer, table.notation)
+    return TrainingSet(frame, X, y, task, preparer)
 
 
 def _of_numbers(data: Dataset, y: Array, task: str) -> TrainingSet:

@@ -1,8 +1,10 @@
 """One column of a raw table, seen as numbers, as names or as dates, whatever its dtype."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -13,14 +15,15 @@ from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
 from conbrio.core.phrases import counted
 from conbrio.preparation import dates
-from conbrio.preparation.numerals import MEASURE, MISSING, read_numerals
+from conbrio.preparation.numerals import CODE, MEASURE, MISSING, decimal_mark, read_numerals
 
 
 class Cells:
     """Text is worked on once for each different value. `decimal` is the table's decimal mark, if that is known."""
 
     def __init__(self, column: pd.Series, name: str, decimal: str | None = None) -> None:
-        self.column, self.name, self._decimal = column, name, decimal
+        self.column, self.name, self._decimal = column, name, decimal or column.attrs.get("decimal")
+        self._shares: dict[re.Pattern[str], float] = {}
         kind = column.dtype.kind
         if kind == "c":
             raise InputError(f"Complex data not supported: split the column {name} into its real and imaginary parts.")
@@ -51,6 +54,44 @@ class Cells:
     def is_tidy(self) -> bool:
         """Whether every cell is missing, or text with no padding."""
         return self.names == self._factors[1]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Those of `names` that were not numbers already."""
+        return [name for name, value in zip(self.names, self._factors[1], strict=True) if isinstance(value, str)]
+
+    @cached_property
+    def mark(self) -> str | None:
+        """The decimal mark that the cells show."""
+        return decimal_mark(self.texts)
+
+    def with_decimal(self, decimal: str | None) -> Cells:
+        other = copy(self)
+        other._decimal = decimal
+        return other
+
+    def share(self, pattern: re.Pattern[str]) -> float:
+        """Of the filled cells, those that match."""
+        if pattern not in self._shares:
+            matching = np.fromiter(map(bool, map(pattern.fullmatch, self.names)), bool)
+            self._shares[pattern] = float(self.counts[matching].sum() / max(1, self.filled.sum()))
+        return self._shares[pattern]
+
+    @property
+    def has_codes(self) -> bool:
+        """Whether cells such as 007 are names, and not slips among numbers."""
+        return self.share(CODE) > 0.02 and not self.mark
+
+    def among(self, values: Sequence[str]) -> Array:
+        """Marks the cells that are one of `values`, as text or as a number: -999 is also -999.0."""
+        if not values or self.is_time:
+            return np.zeros(len(self), bool)
+        numbers = read_numerals(values, ".")
+        if self.is_numeric:
+            return np.isin(self.numbers, numbers.astype(np.float32) if self.column.dtype == np.float32 else numbers)
+        return self.spread(
+            np.isin(self.names, values) | np.isin(read_numerals(self.names, self._decimal or "."), numbers), False
+        )
 
     @cached_property
     def counts(self) -> Array:
@@ -87,7 +128,7 @@ class Cells:
         """What follows the number in nearly every cell, as in 39.1 mm."""
         if self.is_numeric:
             return ""
-        names = list(filter(None, self.sample().names))
+        names = list(filter(None, self.names))
         units = Counter(match[1].strip() for match in map(MEASURE.fullmatch, names) if match)
         return next((unit for unit, count in units.items() if count >= 0.8 * len(names)), "")
 
@@ -101,11 +142,11 @@ class Cells:
         with self.located():
             return usual if self.is_time else dates.day_comes_first(self.names, usual)
 
-    def seconds(self, day_first: bool | None) -> Array:
+    def seconds(self, day_first: bool | None, first_year: int) -> Array:
         """Times since 1970, with NaN for a missing value or for what is no date."""
         if self.is_time:
             return dates.in_seconds(self.column)
-        return self.spread(dates.read_dates(self.names, day_first), np.nan)
+        return self.spread(dates.read_dates(self.names, day_first, first_year), np.nan)
 
     def sample(self, size: int = 1000) -> Cells:
         """Cells from all along the column, for a quick first look."""
@@ -130,6 +171,14 @@ class Cells:
             yield
         except InputError as error:
             raise InputError(f"In the column {self.name}, {error}") from error
+
+
+def without_missing(frame: pd.DataFrame, values: Sequence[str]) -> pd.DataFrame:
+    """With NaN for each of these `values`."""
+    if not values:
+        return frame
+    marked = np.column_stack([Cells(column, str(name)).among(values) for name, column in frame.items()])
+    return frame.mask(marked).infer_objects()
 
 
 def _spelt(value: object) -> str:

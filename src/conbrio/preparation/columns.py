@@ -2,17 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
+from conbrio.core.naming import setting
 from conbrio.core.phrases import counted, listed
 from conbrio.preparation.cells import Cells
+from conbrio.preparation.dates import FIRST_YEAR, first_year_of
 from conbrio.preparation.names import loosely
+from conbrio.preparation.outliers import CODES, GAP, far_off
 
 type Writer = Callable[[slice, Array], None]  # fills an array of inputs x rows, for a run of rows
 
@@ -54,13 +58,24 @@ class Number:
     gaps: int
     strays: int  # of those, the cells that held something else
     unit: str
+    far: int = field(default=0, kw_only=True)  # and those that held a far-off number
+    reach: float | None = field(default=None, kw_only=True)  # how far outside the range a number is still one
 
     kind: ClassVar = "number"
 
     @staticmethod
-    def fit(cells: Cells) -> Column:
+    def fit(cells: Cells, keep_far: bool = False) -> Column:
         cells = cells.without(unit := cells.unit())
-        return _without_variety(cells, cells.numbers, "number") or Number(*_statistics(cells, cells.numbers), unit)
+        if unused := _without_variety(cells, values := cells.numbers, "number"):
+            return unused
+        if keep_far or not (far := far_off(values)).any():
+            return Number(*_statistics(cells, values), unit)
+        name, mean, sd, median, low, high, gaps, strays = _statistics(cells, np.where(far, np.nan, values))
+        count, reach = (
+            int(far.sum()),
+            min(GAP * (high - low), np.maximum(values[far] - high, low - values[far]).min() / 2),
+        )
+        return Number(name, mean, sd, median, low, high, gaps, strays - count, unit, far=count, reach=float(reach))
 
     @property
     def inputs(self) -> list[str]:
@@ -73,28 +88,45 @@ class Number:
     def writer(self, cells: Cells, notes: list[str]) -> Writer:
         return self._scaling(cells, self._values(cells), notes)
 
-    def stray_note(self, cells: Cells) -> str:
-        strays = np.isnan(self._values(cells)) & cells.filled
-        return f"{self.name}: {cells.instance(strays)} with no {self.kind} taken as missing."
+    def stray_notes(self, cells: Cells) -> list[str]:
+        values = self._values(cells)
+        strays, far = np.isnan(values) & cells.filled, self._far_off(values)
+        keep = f"To keep such numbers, train with {setting('kinds', {self.name: 'number'})}."
+        causes = (
+            (strays, f"with no {self.kind} taken as missing."),
+            (far, f"far from the rest taken as missing. {keep}"),
+        )
+        return [f"{self.name}: {cells.instance(marked)} {cause}" for marked, cause in causes if marked.any()]
 
     def check(self) -> None:
-        if not np.isfinite([self.mean, self.sd, self.median, self.low, self.high]).all() or self.sd <= 0:
+        if (
+            not np.isfinite([self.mean, self.sd, self.median, self.low, self.high, self.reach or 0]).all()
+            or self.sd <= 0
+        ):
             raise InputError(f"the statistics of the column {self.name} are not finite numbers.")
 
     def _values(self, cells: Cells) -> Array:
         return cells.without(self.unit).numbers
 
+    def _far_off(self, values: Array) -> Array:
+        """Marks what is as far off as training left out, and codes such as -999 that it did not see."""
+        outside = np.maximum(values - self.high, self.low - values)
+        if self.reach is not None:
+            return np.asarray(outside > self.reach)
+        return np.asarray(np.isin(values, CODES) & (outside > FAR * self.sd))
+
     def _gaps(self, median: str) -> str:
         strays = f"; {counted(self.strays, 'cell')} with no {self.kind} taken as missing" * bool(self.strays)
+        strays += f"; {counted(self.far, 'far-off number')} taken as missing" * bool(self.far)
         return f"{strays}; {counted(self.gaps, 'missing value')} filled with {median} and flagged" * bool(self.gaps)
 
     def _scaling(self, cells: Cells, values: Array, notes: list[str]) -> Writer:
         least, most = self.low - FAR * self.sd, self.high + FAR * self.sd
         gaps = None
-        if not (values.min() >= least and values.max() <= most):
+        if self.far or not (values.min() >= least and values.max() <= most):
             _check_finite(cells, values)
-            gaps = np.isnan(values)
-            notes += self._remarks(cells, gaps, (values < least) | (values > most))
+            gaps = np.isnan(values) | self._far_off(values)
+            notes += self._remarks(cells, values, gaps, ~gaps & ((values < least) | (values > most)))
             values = np.where(gaps, self.median, values)
 
         def write(run: slice, inputs: Array) -> None:
@@ -104,16 +136,14 @@ class Number:
 
         return write
 
-    def _remarks(self, cells: Cells, gaps: Array, far: Array) -> list[str]:
+    def _remarks(self, cells: Cells, values: Array, gaps: Array, far: Array) -> list[str]:
         strays = gaps & cells.filled
-        if gaps.all() and strays.sum() > 2:
+        if np.isnan(values).all() and strays.sum() > 2:
             raise InputError(
                 f"The column {self.name} held {self.kind}s in training, and now has {cells.instance(strays)} "
                 f"but no {self.kind}."
             )
-        remarks = []
-        if strays.any():
-            remarks.append(self.stray_note(cells))
+        remarks = self.stray_notes(cells) if strays.any() else []
         if gaps.any():
             remarks.append(f"{self.name}: {counted(int(gaps.sum()), 'missing value')} filled with the training median.")
         if far.any():
@@ -127,29 +157,30 @@ class Date(Number):
 
     day_first: bool | None
     cycles: tuple[str, ...]
+    first_year: int = FIRST_YEAR  # of the hundred that a year of two digits lies in
 
     kind: ClassVar = "date"
 
     @staticmethod
     def fit(cells: Cells, day_first: bool | None = None) -> Column:
         day_first = cells.day_first(None) if day_first is None else day_first
-        seconds = cells.seconds(day_first)
+        first_year = FIRST_YEAR if cells.is_time else first_year_of(cells.texts)
+        seconds = cells.seconds(day_first, first_year)
         if unused := _without_variety(cells, seconds, "date"):
             return unused
-        known = seconds[~np.isnan(seconds)]
-        cycles = [name for name, period in CYCLES.items() if np.ptp(known) >= 2 * period and np.ptp(known % period) > 0]
-        return Date(
-            *_statistics(cells, seconds), "", day_first, tuple(cycles) or ("day",) * bool(0 <= known.min() < DAY)
-        )
+        return Date(*_statistics(cells, seconds), "", day_first, _cycles(seconds[~np.isnan(seconds)]), first_year)
 
     @property
     def inputs(self) -> list[str]:
         return super().inputs + [f"{self.name} {wave}({cycle})" for cycle in self.cycles for wave in ("sin", "cos")]
 
     def describe(self) -> str:
+        is_clock = self.low >= 0 and self.high < 100 * 3600
         low, median, high = (
-            str(np.datetime64(round(time), "s")).removesuffix("T00:00:00").removeprefix("1970-01-01T")
-            for time in (self.low, self.median, self.high)
+            f"{time // 3600:02}:{time // 60 % 60:02}:{time % 60:02}"
+            if is_clock
+            else str(np.datetime64(time, "s")).removesuffix("T00:00:00")
+            for time in map(round, (self.low, self.median, self.high))
         )
         order = {None: "", True: " (day first)", False: " (month first)"}[self.day_first]
         cycles = f" and its place in the {listed(self.cycles)}" * bool(self.cycles)
@@ -170,7 +201,7 @@ class Date(Number):
         return write
 
     def _values(self, cells: Cells) -> Array:
-        return cells.seconds(cells.day_first(self.day_first))
+        return cells.seconds(cells.day_first(self.day_first), self.first_year)
 
 
 @dataclass(frozen=True)
@@ -244,6 +275,16 @@ class Category:
 
 type Column = Unused | Number | Category
 KINDS: dict[str, type[Column]] = {kind.kind: kind for kind in (Unused, Number, Date, Category)}
+
+
+def _cycles(seconds: Array) -> tuple[str, ...]:
+    """Dates that stand for months have no place in the week, nor those for years in the year."""
+    cycles = [name for name, period in CYCLES.items() if np.ptp(seconds) >= 2 * period and np.ptp(seconds % period) > 0]
+    if "day" not in cycles:
+        days = pd.to_datetime(pd.unique(seconds), unit="s")
+        if days.day.nunique() == 1 or days.is_month_end.all():
+            cycles = ["year"] * ("year" in cycles and days.month.nunique() > 1)
+    return tuple(cycles) or ("day",) * bool(0 <= seconds.min() < DAY and np.ptp(seconds % DAY) > 0)
 
 
 def _empty(cells: Cells) -> Unused:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from conbrio.core.errors import InputError
 
 
@@ -11,6 +13,11 @@ def loosely(name: str) -> str | float:
         return float(name.replace(",", "."))
     except ValueError:
         return " ".join(name.casefold().replace("_", " ").split())
+
+
+def as_texts(given: str | float | Sequence[str | float]) -> tuple[str, ...]:
+    """An option that takes one value or several."""
+    return tuple(str(each).strip() for each in np.atleast_1d(np.array(given, object)))
 
 
 def find_columns(wanted: Sequence[str], names: Sequence[str]) -> dict[str, int]:

@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from conbrio.preparation.cells import Cells
-from conbrio.preparation.dates import DATE
-from conbrio.preparation.numerals import CODE, NUMERAL
+from conbrio.preparation.dates import DATE, are_compact_dates
+from conbrio.preparation.numerals import NUMERAL
 
 SURE_ID = re.compile(r"(.* )?(id|uuid|guid)|id .*|(row|user|customer|patient|sample|subject|record|case|item|order)id")
 LIKELY_ID = re.compile(r"(.* )?(no|nr|num|number|key|code|name|serial|ref)|index|idx|row|record|case|unnamed 0|")
@@ -22,20 +22,20 @@ def recognise(cells: Cells) -> tuple[str, str]:
         return "date", ""
     if cells.column.dtype.name == "category":
         return "category", ""
-    sample = cells.sample()
-    if not sample.filled.any():
-        sample = Cells(cells.column[cells.filled], cells.name).sample()
-    is_number = cells.is_numeric or cells.column.dtype.kind == "m" or holds_numbers(sample)
-    if is_number and (sample.numbers > np.floor(sample.numbers)).any():
+    is_number = cells.is_numeric or cells.column.dtype.kind == "m" or holds_numbers(cells)
+    if is_number and (cells.numbers > np.floor(cells.numbers)).any():
         return "number", ""
-    if not is_number and _share(sample, DATE) >= 0.8:
+    if not is_number and cells.share(DATE) >= 0.8:
         return "date", ""
-    if not is_number and sample.unit() and len(sample.names) > FEW:
+    if not is_number and cells.unit() and len(cells.names) > FEW:
         return "number", ""
     kind = "number" if is_number else "category"
     words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cells.name))).lower()
-    if is_number and not (SURE_ID.fullmatch(words) or LIKELY_ID.fullmatch(words) or sample.counts.max(initial=0) == 1):
-        return kind, ""  # without the cost of counting a long column's values
+    if is_number and not (SURE_ID.fullmatch(words) or LIKELY_ID.fullmatch(words)):
+        if are_compact_dates(cells.numbers):
+            return "date", ""
+        if cells.sample().counts.max(initial=0) > 1:
+            return kind, ""  # some values recur, which saves counting them all
 
     rows, different = int(cells.filled.sum()), len(cells.counts)
     if different < 2:
@@ -53,20 +53,16 @@ def recognise(cells: Cells) -> tuple[str, str]:
 
 def holds_numbers(cells: Cells) -> bool:
     """Whether any words are strays among numbers, unlike the "5more" beside 2, 3 and 4."""
-    if any(map(CODE.fullmatch, cells.names)) and _share(cells, CODE) > 0.02:
+    if cells.has_codes:
+        return False
+    if not (share := cells.share(NUMERAL)):
         return False
     words = [
         count for name, count in zip(cells.names, cells.counts, strict=True) if name and not NUMERAL.fullmatch(name)
     ]
-    share = _share(cells, NUMERAL)
     if sum(map(bool, cells.names)) - len(words) > FEW:
         return share >= 0.8 or len(words) <= 3
     return share > 0.5 and sum(words) <= 2
-
-
-def _share(cells: Cells, pattern: re.Pattern[str]) -> float:
-    matching = np.array([bool(pattern.fullmatch(name)) for name in cells.names], bool)
-    return float(cells.counts[matching].sum() / max(1, cells.filled.sum()))
 
 
 def _counts_rows(cells: Cells) -> bool:

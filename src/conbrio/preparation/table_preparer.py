@@ -15,9 +15,9 @@ from conbrio.core.errors import InputError
 from conbrio.core.memory import Array, Floats, check_fits
 from conbrio.core.naming import spelt
 from conbrio.core.phrases import counted, listed
-from conbrio.preparation.cells import Cells
+from conbrio.preparation.cells import Cells, without_missing
 from conbrio.preparation.columns import KINDS, Category, Column, Date, Number, Unused
-from conbrio.preparation.names import find_columns
+from conbrio.preparation.names import as_texts, find_columns
 from conbrio.preparation.options import PreparerOptions
 from conbrio.preparation.recognition import COUNTER, recognise
 from conbrio.training.estimator import Estimator, fitting
@@ -60,15 +60,17 @@ class TablePreparer(PreparerOptions, TransformerMixin, Estimator):  # type: igno
         return self
 
     def learn(self, X: Any) -> list[str]:
-        """`fit` on `X`, giving a note on each column with stray words. Their text is not kept."""
-        frame, most = _frame(X), self.max_categories
+        """`fit` on `X`, giving a note on each column with stray words or far-off numbers, which are not kept."""
+        frame, most = without_missing(_frame(X), as_texts(self.missing)), self.max_categories
         names = [str(name) for name in frame.columns]
         if twice := [name for name, count in Counter(names).items() if count > 1]:
             raise InputError(f"The table has more than one column called {listed(twice)}. Rename all but one.")
         table = [Cells(column, name) for name, (_, column) in zip(names, frame.items(), strict=True)]
         given = self._given_kinds(names)
         kinds = [(given[cells.name], "") if cells.name in given else recognise(cells) for cells in table]
-        columns = [_fit_column(cells, *kind, most) for cells, kind in zip(table, kinds, strict=True)]
+        columns = [
+            _fit_column(cells, *kind, most, cells.name in given) for cells, kind in zip(table, kinds, strict=True)
+        ]
         if not any(column.inputs for column in columns):  # then 1, 2, 3... is what the user means to learn from
             columns = [
                 Number.fit(c) if k[1] == COUNTER else old for c, k, old in zip(table, kinds, columns, strict=True)
@@ -78,7 +80,8 @@ class TablePreparer(PreparerOptions, TransformerMixin, Estimator):  # type: igno
             raise NoInputsError(f"No column is left to learn from, in {counted(len(frame), 'sample')} ({reasons}).")
         self.columns_: tuple[Column, ...] = tuple(columns)
         pairs = zip(columns, table, strict=True)
-        return [column.stray_note(cells) for column, cells in pairs if isinstance(column, Number) and column.strays]
+        odd = [(column, cells) for column, cells in pairs if isinstance(column, Number) and column.strays + column.far]
+        return [note for column, cells in odd for note in column.stray_notes(cells)]
 
     def fit_transform(self, X: Any, y: object = None) -> Floats:
         """`fit` and `transform` the table `X`. `y` is not used."""
@@ -86,7 +89,8 @@ class TablePreparer(PreparerOptions, TransformerMixin, Estimator):  # type: igno
 
     def transform(self, X: Any) -> Floats:
         """The inputs for each row of the table `X`."""
-        inputs, notes = self.prepare(X)
+        with spelt(kinds="encoding"):
+            inputs, notes = self.prepare(X)
         for note in notes if self.verbose else ():
             log.warning("%s", note)
         return inputs
@@ -95,7 +99,7 @@ class TablePreparer(PreparerOptions, TransformerMixin, Estimator):  # type: igno
         """The inputs for `X`, and a note on each column with missing, stray, new or far-off values."""
         check_is_fitted(self)
         frame, used = _frame(X), [column for column in self.columns_ if not isinstance(column, Unused)]
-        found = self.locate(frame)
+        frame, found = without_missing(frame, as_texts(self.missing)), self.locate(frame)
         if missing := [column.name for column in used if column.name not in found]:
             raise InputError(
                 f"The table lacks columns that the model was trained on: {listed(missing)}. "
@@ -147,8 +151,16 @@ class TablePreparer(PreparerOptions, TransformerMixin, Estimator):  # type: igno
             if isinstance(column, Date) and column.day_first is not None:
                 kinds[column.name] = "day-first" if column.day_first else "month-first"
         ignored = [column.name for column in self.columns_ if column.name not in kinds]
+        for column in used:
+            if isinstance(column, Number) and column.far:  # a kind that is given would keep its far-off numbers
+                del kinds[column.name]
         return TablePreparer(
-            ignore=ignored, encoding=kinds, target=self.target, max_categories=self.max_categories, verbose=False
+            ignore=ignored,
+            encoding=kinds,
+            target=self.target,
+            missing=self.missing,
+            max_categories=self.max_categories,
+            verbose=False,
         )
 
     def names_of(self, role: str) -> list[str]:
@@ -213,10 +225,10 @@ def _frame(X: Any) -> pd.DataFrame:
     return frame
 
 
-def _fit_column(cells: Cells, kind: str, evidence: str, most_categories: int) -> Column:
+def _fit_column(cells: Cells, kind: str, evidence: str, most_categories: int, is_given: bool) -> Column:
     match kind:
         case "number":
-            return Number.fit(cells)
+            return Number.fit(cells, keep_far=is_given)
         case "category":
             return Category.fit(cells, most_categories)
         case "date" | "day-first" | "month-first":

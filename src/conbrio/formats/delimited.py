@@ -1,0 +1,162 @@
+"""A text as a grid of cells: its quoting and its separator, judged from all its lines."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from conbrio.core.errors import InputError
+from conbrio.core.memory import Array
+from conbrio.core.naming import setting
+from conbrio.formats.line_index import LineIndex
+from conbrio.formats.opening import explained
+from conbrio.formats.table_layout import Row, commonest, share_of_numbers
+from conbrio.formats.text import SEPARATORS, Dialect
+from conbrio.preparation.numerals import MISSING, NUMERAL
+
+BLANK = ' \t\f\v,;|"'
+OPEN_CELL = re.compile(r'(^|[,;|\t]) *"([^"]|"")*+$')
+CLOSED_CELL = re.compile(r'(^|(?<=[,;|\t])) *"([^"]|"")*+" *(?=[,;|\t]|$)')
+MOST_CELL_LINES = 200
+MOST_LETTERS = 1000  # of a line, to see what a separator makes of it
+WIDE = 2000  # columns
+
+
+@dataclass(frozen=True, eq=False)
+class Delimited:
+    """A `Grid` of text."""
+
+    path: Path
+    lines: LineIndex
+    separator: str
+    numbers: Array
+    widths: Array
+    blanks: dict[int, str]
+
+    @classmethod
+    def of(cls, text: str, path: Path, names: Collection[str], dialect: Dialect) -> Self:
+        lines = _with_cells_joined(LineIndex.of(text), path)
+        if (is_blank := lines.made_of(BLANK)).all():
+            raise InputError(f"{path} has only blank lines.")
+        lines, blanks = lines[~is_blank], dict(zip(lines.numbers[is_blank].tolist(), lines[is_blank], strict=True))
+        separator = dialect.separator or _separator(lines, path, names, dialect)
+        return cls(path, lines, separator, lines.numbers, lines.widths(separator), blanks)
+
+    def row(self, place: int) -> Row:
+        return _split(self.lines.text(place), self.separator)
+
+    def equal_to(self, place: int) -> Array:
+        return self.lines.equal_to(self.lines.text(place))
+
+    def count(self, rows: Array, text: str) -> int:
+        return self.lines[rows].joined(b"").count(text.encode())
+
+    def values(self, rows: Array, width: int, decimal: str, spelt: Collection[int]) -> pd.DataFrame:
+        spelt = {*spelt, *self.lines[rows].columns_with_leading_zeros(self.separator)}
+        texts = dict.fromkeys(spelt, str) or None  # even an empty dict doubles pandas' time on a wide table
+        options = {"dtype": texts, "na_values": MISSING, "keep_default_na": False, "decimal": decimal}
+        return self._parse(rows, width, list(range(width)), **options)
+
+    def texts(self, rows: Array, width: int, columns: Sequence[int]) -> pd.DataFrame:
+        return self._parse(rows, width, columns, dtype=object, na_filter=False)
+
+    def _parse(self, rows: Array, width: int, columns: Sequence[int], **options: Any) -> pd.DataFrame:
+        body = self.lines[rows].joined(self.separator.join(map(str, range(width))).encode() + b"\n")
+        # pandas reads in pieces of a million cells, and pays for each column of each.
+        options |= {"sep": r"\s+" if self.separator == " " else self.separator, "low_memory": width < WIDE}
+        # pandas warns of a long column that turns to text part of the way down. The caller names the cell.
+        with explained(self.path), warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            cells = pd.read_csv(io.BytesIO(body), skipinitialspace=True, usecols=columns, index_col=False, **options)
+        if len(cells) != len(rows):
+            raise InputError(f"{self.path} has quotation marks that do not pair up. Close or remove them.")
+        cells.columns = columns
+        return cells
+
+
+def _split(line: str, separator: str) -> Row:
+    line = line.replace("\t", " ").strip() if separator == " " else line
+    if '"' not in line and separator != " ":
+        return list(map(str.strip, line.split(separator)))
+    try:
+        return list(map(str.strip, next(csv.reader([line], delimiter=separator, skipinitialspace=True))))
+    except csv.Error:  # a long line, under the wrong separator, passes the csv module's limit for one cell
+        return [line]
+
+
+def _separator(lines: LineIndex, path: Path, names: Collection[str], dialect: Dialect) -> str:
+    """Of those that give most lines one width, the one that sets a known name apart, or else leaves numbers whole."""
+    is_tsv, usual = ".tsv" in path.name.lower(), dialect.usual.separator
+    sample = [*lines[:20], *lines[20 :: len(lines) // 20 + 1]]
+    fits, merits = dict[str, Array](), {}
+    for separator in dict.fromkeys(filter(None, [*SEPARATORS.values(), usual])):
+        rows = [_split(line[:MOST_LETTERS], separator) for line in sample]
+        cells = [cell for row in rows[len(rows) // 2 :] for cell in row]
+        # Spaces also part the words of one label.
+        if max(map(len, rows)) == 1 or (separator == " " and (is_tsv or share_of_numbers(cells) <= 0.5)):
+            continue
+        widths = lines.widths(separator)
+        if (width := commonest(widths)) == 1:
+            continue
+        if separator == " " and "\t" in fits:
+            if not ((widths == width) & ~fits["\t"] & (lines.widths("\t") > 1)).any():
+                continue
+            del fits["\t"]  # they only line the columns up
+        fits[separator] = widths == width
+        rows = [row for row, line in zip(rows, sample, strict=True) if len(row) == width or len(line) > MOST_LETTERS]
+        has_name = any(cell.lower() in names and not NUMERAL.fullmatch(cell) for row in rows for cell in row)
+        digits = sum(len(cell) for cell in cells if NUMERAL.fullmatch(cell))
+        merits[separator] = has_name or (is_tsv and separator == "\t"), digits
+    # A title may fit by chance, so only a rival that fits all the same lines, and more, fits better.
+    rivals = {
+        one: [s for s in fits if s != " " and (fits[s] >= fits[one]).all() and (fits[s] > fits[one]).any()]
+        for one in fits
+    }
+    best = max(fits, key=lambda one: (merits[one], not rivals[one]), default="\t")
+    if best in fits and rivals[best] and not merits[best][0] and best != usual:
+        raise InputError(
+            f"{path} could be separated by {best!r} or by {rivals[best][0]!r}. Give {setting('separator')}."
+        )
+    return "\t" if best in (",", " ") and _is_one_column(lines, fits[best], path, dialect) else best
+
+
+def _is_one_column(lines: LineIndex, fits: Array, path: Path, dialect: Dialect) -> bool:
+    """Whether lines such as 59,6 are one number each. Two columns would have two names, or none."""
+    first = int(fits.argmax())
+    above = [line.strip() for line in lines[:first] if line[0] != "#"]
+    if not (above or dialect.decimal == "," or not fits[first:].all()):
+        return False
+    if not all(line in MISSING or NUMERAL.fullmatch(line) for line in map(str.strip, lines[first:])):
+        return False
+    if dialect.decimal or (above and " " not in above[-1]):
+        return True
+    raise InputError(
+        f"In {path}, {lines.text(first)!r} on line {lines.numbers[first]} could be one number or several. "
+        f"Give {setting('decimal')} for one, or {setting('separator')} for several."
+    )
+
+
+def _with_cells_joined(lines: LineIndex, path: Path) -> LineIndex:
+    """A quoted cell that spans lines is put on the first of them."""
+    if not (unpaired := lines.numbers[lines.unpaired_quotes()].tolist()):
+        return lines
+    texts = dict(enumerate(lines, 1))
+    for first in filter(texts.__contains__, unpaired):
+        last, separator = first, max(",;\t|", key=texts[first].count)
+        while OPEN_CELL.search(CLOSED_CELL.sub("", texts[first])) and last - first < MOST_CELL_LINES:
+            line = texts.get(last := last + 1)
+            # A stray mark must not swallow the rows down to the next one.
+            if line is None or (
+                '"' not in line and line.count(separator) == texts.get(first - 1, "").count(separator) > 0
+            ):
+                break
+            texts[first] += " " + texts.pop(last)
+        if last > first and '"' in CLOSED_CELL.sub("", texts[first]):
+            raise InputError(f"{path} has a quotation mark on line {first} that is not closed. Close or remove it.")
+    return replace(LineIndex.of("\n".join([*texts.values(), ""])), numbers=np.array(list(texts)))
