@@ -172,3 +172,14 @@ def test_small_counts_in_uint8_are_taken_as_stored_or_as_read(kind, top):
     model = cb.train(kind(epochs=1), (counts, counts[:, 0] > 8))
     for data in counts, counts.astype(float), cb.Dataset(counts).X:
         np.testing.assert_allclose(model.prepare(data), counts / top, atol=1e-6)
+
+
+@pytest.mark.parametrize("net", [cb.MLP(3, epochs=1), cb.RBM(3, units="gaussian", epochs=1)])
+def test_one_far_off_cell_does_not_flatten_a_column_that_the_net_standardises(net, caplog):
+    X, y = np.random.default_rng(0).normal(50, 5, (200, 3)), np.arange(200) % 2
+    X[7, 1] = np.delete(X[:, 1], 7).max()
+    clean = cb.train(net.set_params(random_state=0), (X, y))
+    slipped = X.copy()
+    slipped[7, 1] = 5e6
+    np.testing.assert_array_equal(cb.train(net, (slipped, y)).predict_proba(X), clean.predict_proba(X))
+    assert "Column 2 has 1 far-off cell, such as 5e+06 in row 8" in caplog.text

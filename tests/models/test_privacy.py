@@ -57,6 +57,17 @@ def test_a_stray_cell_is_shown_once_and_kept_nowhere():
         assert b"note 4711" not in Path(name).read_bytes()
 
 
+@pytest.mark.parametrize("usual", [["yes", "no"], [None, None]])
+def test_a_remark_is_not_kept_as_a_category(usual):
+    table = pd.DataFrame({"smoker": usual * 30, "age": np.linspace(20, 70, 60), "y": ["a", "b"] * 30})
+    table.loc[[3, 8], "smoker"] = "quit, see note 4711", "ask her son, note 4712"
+    cb.train(cb.MLP(3, epochs=2), table, target="y", output="s.safetensors")
+    result("report", "s.safetensors")
+    for name in "s.safetensors", "s-report.html":
+        assert b"smoker" in Path(name).read_bytes()
+        assert b"note 471" not in Path(name).read_bytes()
+
+
 def train_briefly():
     cb.train(cb.RBM(8, epochs=1), np.random.default_rng(0).random((1000, 64)))
 

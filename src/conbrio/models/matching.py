@@ -11,10 +11,9 @@ from conbrio.core.memory import Array, check_fits, pieces
 from conbrio.core.phrases import dimensions, listed
 from conbrio.core.pictures import ImageLayout
 from conbrio.formats.dataset import Dataset
-from conbrio.preparation.scaling import UnitScaler, places_of
+from conbrio.preparation.scaling import LEAST_IMAGES, UnitScaler, places_of
 
 ORDERS = {"C": "by rows", "F": "by columns"}
-LEAST_IMAGES = 100  # whose mean says how they are laid out
 
 log = logging.getLogger(__name__)
 

@@ -22,6 +22,7 @@ from conbrio.models.examples import Examples, Expectation, Preparation, from_num
 from conbrio.models.labels import spelt
 from conbrio.models.options import TableOptions
 from conbrio.preparation.cells import Cells
+from conbrio.preparation.clipping import clipped
 from conbrio.preparation.columns import Number, Unused
 from conbrio.preparation.outliers import far_off
 from conbrio.preparation.ranges import column_ranges, is_eight_bit
@@ -101,6 +102,8 @@ def for_visible_units(data: Dataset, scaler: UnitScaler, source: str) -> Trainin
             raise InputError(f"The data has {data.y.shape[1]} outputs a row, not a class. Train an mlp on it.")
         encode_labels(data.y)
     X = from_numbers(data, Expectation(scaler, scaler.n_features_in_, None, predicts=False), source).X
+    if scaler.kind.is_real and not data.image:
+        X = clipped(X, scaler.names)
     return TrainingSet(data.values, X, data.y, None if data.y is None else CLASSIFICATION, scaler).with_parts(
         data, source
     )
@@ -157,7 +160,8 @@ def of_table(table: Table, targets: Sequence[str], y: Array | None, options: Tab
 def _of_numbers(data: Dataset, y: Array, task: str) -> TrainingSet:
     """Pixels are scaled alike. Other numbers are left to the net, since a UnitScaler would clip later ones."""
     if not data.image and not data.holds_bytes:
-        return TrainingSet(data.values, data.values, y, task, None, columns=data.columns or ())
+        X = clipped(data.values, data.columns)
+        return TrainingSet(data.values, X, y, task, None, columns=data.columns or ())
     scaler = fit_scaler(data, as_bytes=not data.image)
     return TrainingSet(data.values, scaler.scaled(data.values), y, task, scaler)
 

@@ -24,7 +24,7 @@ DAY = 86_400
 CYCLES = {"year": 365.2425 * DAY, "week": 7 * DAY, "day": DAY}
 FAR = 10  # standard deviations beyond the training range
 HUGE = 1e100  # squares of larger numbers could overflow
-RARE_FROM = 20  # among more categories than this, one that is seen once gets no input of its own
+RARE_FROM = 20  # in more rows, a category that is seen once is rare: it may be a remark, which no model should hold
 
 
 @dataclass(frozen=True)
@@ -226,8 +226,8 @@ class Category:
         ranked = sorted((+counts).items(), key=lambda item: (-item[1], item[0]))
         if len(ranked) < 2:
             return Unused(cells.name, "constant", "the same in every row") if cells.filled.any() else _empty(cells)
-        least = 2 if len(ranked) > RARE_FROM and ranked[0][1] > 1 else 1
-        kept = dict(sorted(item for item in ranked[:most] if item[1] >= least))
+        least = 2 if len(cells) > RARE_FROM and ranked[0][1] > 1 else 1
+        kept = dict(sorted(item for item in ranked[:most] if item[1] >= least or not item[0]))
         return Category(cells.name, tuple(kept), tuple(kept.values()), len(ranked) - len(kept))
 
     @property
@@ -239,7 +239,8 @@ class Category:
         names = [name[:30] for name in self.categories if name]
         rare = f"; {self.rare:,} rarer ones share an input" * bool(self.rare)
         gaps = f"; {counted(self.counts[0], 'missing value')} as a category" * (self.categories[0] == "")
-        return f"{counted(len(names), 'category', 'categories')} ({listed(names, 5)}), one-hot{rare}{gaps}"
+        shown = f" ({listed(names, 5)})" * bool(names)
+        return f"{counted(len(names), 'category', 'categories')}{shown}, one-hot{rare}{gaps}"
 
     def writer(self, cells: Cells, notes: list[str]) -> Writer:
         unknown = len(self.categories)

@@ -7,10 +7,6 @@ import numpy as np
 from conbrio.core.finite import check_finite
 from conbrio.core.memory import Array, Floats, map_rows, pieces
 
-FAR = 10  # a gap this many times the span of a column's other cells cuts off the cells beyond it
-LEAST_ROWS, MOST_FAR_OFF = 20, 100
-VARIED = 5  # so many more cells at each end must differ from the rest
-
 
 class Ranges(NamedTuple):
     """Each column's least and greatest value."""
@@ -34,30 +30,6 @@ def column_ranges(table: Array, source: str = "The data") -> Ranges:
         if not np.isfinite([low, high]).all():
             check_finite(piece, run.start, source)
     return Ranges(low, high)
-
-
-def without_far_off(table: Array, ranges: Ranges) -> Ranges:
-    """The ranges without the few cells that lie beyond a gap many times as wide as the rest of their column."""
-    if len(table) < LEAST_ROWS:
-        return ranges
-    few = min(MOST_FAR_OFF, max(min(3, len(table) // LEAST_ROWS), len(table) // 100))
-    kept, ends = few + VARIED, table[:0]
-    for run in pieces(*table.shape):
-        ends = np.sort(np.concatenate([ends, table[run]]), axis=0)
-        ends = np.delete(ends, slice(kept, max(kept, len(ends) - kept)), axis=0)
-    lows, highs = ends[:kept].astype(np.float64), ends[::-1][:kept].astype(np.float64)
-    with np.errstate(over="ignore"):
-        low = _last_before_gap(lows[: few + 1], lows[1 : few + 1] - lows[:few], highs[few] - lows[1 : few + 1])
-        high = _last_before_gap(highs[: few + 1], highs[:few] - highs[1 : few + 1], highs[1 : few + 1] - low)
-    # In a column that is nearly constant, the rare values are all that there is to learn.
-    varies = highs[-1] > lows[-1]
-    return Ranges(np.where(varies, low, ranges.low), np.where(varies, high, ranges.high))
-
-
-def _last_before_gap(ends: Array, gaps: Array, spans: Array) -> Array:
-    """Of each column's `ends`, which go from the outermost inwards, the one just inside the innermost wide gap."""
-    places = np.arange(1, len(ends))[:, None] * (gaps / FAR > spans)
-    return np.asarray(ends[places.max(axis=0), np.arange(ends.shape[1])])
 
 
 def is_eight_bit(table: Array, ranges: Ranges, image: bool) -> bool:

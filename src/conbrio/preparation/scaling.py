@@ -1,6 +1,5 @@
 """Raw data brought into the range of a net's visible units."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -16,19 +15,13 @@ from conbrio.core.errors import InputError, as_input_errors
 from conbrio.core.masks import masked_as_nan
 from conbrio.core.memory import Array, Floats, map_rows, pieces
 from conbrio.core.options import Options, option
-from conbrio.core.phrases import counted, listed
+from conbrio.core.phrases import listed
 from conbrio.core.pictures import ImageLayout
 from conbrio.dense.options import UnitsName
 from conbrio.dense.units import UNITS, Kind
+from conbrio.preparation.clipping import without_far_off
 from conbrio.preparation.names import find_columns
-from conbrio.preparation.ranges import (
-    Ranges,
-    column_ranges,
-    divide_by_255,
-    is_eight_bit,
-    is_nearly_fractions,
-    without_far_off,
-)
+from conbrio.preparation.ranges import Ranges, column_ranges, divide_by_255, is_eight_bit, is_nearly_fractions
 from conbrio.training.estimator import Estimator, fitting
 
 METHODS = {
@@ -37,9 +30,7 @@ METHODS = {
     "range": "scaled to 0..1 by each column's range",
     "raw": "taken as they are",
 }
-MOST_NAMED = 8  # columns with far-off cells
-
-log = logging.getLogger(__name__)
+LEAST_IMAGES = 100  # whose mean shows how they are laid out, and shows none of them
 
 
 @dataclass(eq=False, repr=False)
@@ -60,7 +51,7 @@ class UnitScaler(ScalerOptions, OneToOneFeatureMixin, TransformerMixin, Estimato
         nothing, for Gaussian units and for spin data that has negative values and is within -1..1; otherwise "range".
     low_, high_ : each column's range, which "range" maps onto 0..1. It leaves out a few far-off cells, and clips them.
     was_uint8_ : whether the training data was. Fractions are then taken for its values over 255.
-    mean_ : for images, the mean one.
+    mean_ : for a hundred images or more, the mean one.
 
     Examples
     --------
@@ -95,11 +86,10 @@ class UnitScaler(ScalerOptions, OneToOneFeatureMixin, TransformerMixin, Estimato
         self.low_, self.high_ = ranges
         self.was_uint8_ = bool(table.dtype == np.uint8)
         self.__dict__.pop("mean_", None)
-        if self.image:
+        if self.image and len(table) >= LEAST_IMAGES:
             self.mean_ = table.mean(axis=0, dtype=np.float64)
-        elif self.method_ == "range":
-            self.low_, self.high_ = without_far_off(table, ranges)
-            self._tell_far_off(table, np.flatnonzero((self.low_ > ranges.low) | (self.high_ < ranges.high)))
+        if not self.image and self.method_ == "range":
+            self.low_, self.high_ = without_far_off(table, ranges, self.names)
         return self
 
     def transform(self, X: ArrayLike) -> Array:
@@ -223,22 +213,6 @@ class UnitScaler(ScalerOptions, OneToOneFeatureMixin, TransformerMixin, Estimato
         if trained.within(255) and bright > 127:
             return map_rows(lambda piece: 255 * piece, table, table.shape[1])
         raise InputError(f"The images are within 0..1, but those of training ran from {trained}. Scale them alike.")
-
-    def _tell_far_off(self, table: Array, columns: Array) -> None:
-        for column in columns[:MOST_NAMED]:
-            cells, low, high = table[:, column], self.low_[column], self.high_[column]
-            rows = np.flatnonzero((cells < low) | (cells > high))
-            log.warning(
-                "Column %s has %s, such as %g in row %s. The rest run from %g to %g, and it is clipped to that.",
-                self.names[column] if self.names else column + 1,
-                counted(len(rows), "far-off cell"),
-                cells[rows[0]],
-                f"{rows[0] + 1:,}",
-                low,
-                high,
-            )
-        if len(columns) > MOST_NAMED:
-            log.warning("Far-off cells are clipped in %s too.", counted(len(columns) - MOST_NAMED, "more column"))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
