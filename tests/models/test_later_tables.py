@@ -40,6 +40,14 @@ def test_a_later_row_of_words_is_no_header_if_training_had_none():
     np.testing.assert_array_equal(later(trained, "a,x\nb,y\n").X, trained.X[:2])
 
 
+def test_a_later_file_does_not_decide_the_decimal_mark_anew():
+    choices = training('pick,mass,y\n"3,5",8.896,a\n"1,4",3.230,b\n', target="y")
+    np.testing.assert_array_equal(later(choices, "pick,mass\n2,8.896\n").X[0, 1], choices.X[0, 1])
+    mixed = training("a;b;y\n1,5;2.25;p\n2,5;3.125;q\n", target="y")
+    with pytest.raises(cb.ConbrioError, match=r"column b, the mark in '3\.125'"):
+        later(mixed, "a;b\n2,5;3.125\n")
+
+
 def test_a_belief_net_keeps_its_tables_notation():
     Path("a.csv").write_text("1;2\n1.500;7\n2.500;9\n")
     options = {"header": True, "decimal": "comma", "missing": -1}

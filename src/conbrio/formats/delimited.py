@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,6 +25,7 @@ from conbrio.preparation.numerals import MISSING, NUMERAL
 BLANK = ' \t\f\v,;|"'
 OPEN_CELL = re.compile(r'(^|[,;|\t]) *"([^"]|"")*+$')
 CLOSED_CELL = re.compile(r'(^|(?<=[,;|\t])) *"([^"]|"")*+" *(?=[,;|\t]|$)')
+TRUTHS = frozenset({"true", "True", "TRUE", "false", "False", "FALSE"})
 MOST_CELL_LINES = 200
 MOST_LETTERS = 1000  # of a line, to see what a separator makes of it
 WIDE = 2000  # columns
@@ -58,8 +60,12 @@ class Delimited:
     def count(self, rows: Array, text: str) -> int:
         return self.lines[rows].joined(b"").count(text.encode())
 
-    def values(self, rows: Array, width: int, decimal: str, spelt: Collection[int]) -> pd.DataFrame:
-        spelt = {*spelt, *self.lines[rows].columns_with_leading_zeros(self.separator)}
+    def values(self, rows: Array, width: int, decimal: str, sample: Sequence[Row]) -> pd.DataFrame:
+        """Columns that pandas would respell stay text."""
+        spelt = {place for row in sample if TRUTHS & set(row) for place, cell in enumerate(row) if cell in TRUTHS}
+        columns = zip_longest(*sample, fillvalue="")
+        if any(any(map(str.isdigit, column)) or MISSING.issuperset(column) for column in columns):
+            spelt.update(self.lines[rows].columns_with_leading_zeros(self.separator))
         texts = dict.fromkeys(spelt, str) or None  # even an empty dict doubles pandas' time on a wide table
         options = {"dtype": texts, "na_values": MISSING, "keep_default_na": False, "decimal": decimal}
         return self._parse(rows, width, list(range(width)), **options)

@@ -16,7 +16,7 @@ from conbrio.formats.opening import Format, format_of
 from conbrio.formats.table_columns import first_reading, settle
 from conbrio.formats.table_header import is_header
 from conbrio.formats.table_layout import Grid, Layout, find_layout
-from conbrio.formats.text import Dialect, Notation, data_text
+from conbrio.formats.text import DECIMAL_MARKS, Dialect, Notation, data_text
 from conbrio.preparation.cells import Cells, without_missing
 from conbrio.preparation.names import find_columns
 
@@ -40,7 +40,7 @@ class Table:
 
     @property
     def decimal(self) -> str | None:
-        return self.notation.decimal
+        return DECIMAL_MARKS.get(self.notation.decimal)
 
     @property
     def description(self) -> str:

@@ -13,7 +13,6 @@ from conbrio.formats.text import Dialect
 from conbrio.preparation.cells import Cells
 from conbrio.preparation.numerals import CODE, NUMERAL, check_marks, decimal_mark, doubtful
 
-TRUTHS = frozenset({"true", "True", "TRUE", "false", "False", "FALSE"})  # which pandas would respell
 CHOICES = re.compile(r"\d(,\d)*")
 UNLIKE_A_WORD = re.compile(r"\n(?:[^A-Za-z]|(?<=\s\n))")  # among lines, one that may be a numeral or padded
 
@@ -22,13 +21,12 @@ def first_reading(grid: Grid, layout: Layout, dialect: Dialect) -> tuple[pd.Data
     """The cells, and the mark that was tried on them. A wrong one costs only time: `settle` reads those again."""
     cells = {cell for row in layout.sample for cell in row[:200]}
     mark = dialect.decimal or (grid.separator != "," and decimal_mark(cells)) or "."
-    spelt = {place for row in layout.sample if not TRUTHS.isdisjoint(row) for place, c in enumerate(row) if c in TRUTHS}
-    frame = grid.values(layout.rows, layout.width, mark, spelt)
+    frame = grid.values(layout.rows, layout.width, mark, layout.sample)
     return frame.set_axis(pd.Index(grid.numbers[layout.rows], name="line")), mark
 
 
 def settle(frame: pd.DataFrame, tried: str, grid: Grid, layout: Layout, dialect: Dialect) -> str | None:
-    """Read the numerals of `frame`, in place. Gives the table's decimal mark, if it has one."""
+    """Read the numerals of `frame`, in place. Gives the decimal marks that its columns have, if any."""
     kinds = [dtype.kind for dtype in frame.dtypes]
     names = [name or str(place + 1) for place, name in enumerate(layout.header or [""] * layout.width)]
     others = [place for place, kind in enumerate(kinds) if kind not in "iuf" and not _holds_words(frame[place])]
@@ -37,43 +35,44 @@ def settle(frame: pd.DataFrame, tried: str, grid: Grid, layout: Layout, dialect:
     floats = [place for place, kind in enumerate(kinds) if kind == "f" and grid.separator]
     if floats and not dialect.decimal:
         # One cell such as 1.5 proves that a column was read rightly. A column of 1.250 and the like may not have been.
-        sample = list(zip_longest(*layout.sample, range(layout.width), fillvalue=""))
-        if any(decimal_mark(sample[place][:-1]) == tried for place in floats):
+        sample = list(zip_longest(*layout.sample, [""] * layout.width, fillvalue=""))
+        if any(decimal_mark(sample[place]) == tried for place in floats):
             shown.add(tried)
-        if shown - {None} != {tried} and grid.count(layout.rows, tried):
-            unproven = [place for place in floats if decimal_mark(sample[place][:-1]) != tried]
+        is_settled = {*filter(None, shown), *(dialect.usual.decimal or tried)} == {tried} and tried in shown
+        if not is_settled and grid.count(layout.rows, tried):
+            unproven = [place for place in floats if decimal_mark(sample[place]) != tried]
             for place, column in grid.texts(layout.rows, layout.width, unproven).items() if unproven else ():
                 texts[place] = Cells(column.set_axis(frame.index), names[place])
                 shown.add(texts[place].mark)
-    shown.discard(None)
     usual = dialect.usual
-    held = usual.decimal if grid.separator == usual.separator or layout.width == 1 else None
-    decimal = dialect.decimal or (next(iter(shown)) if len(shown) == 1 else None if shown else held)
-    has_lists = grid.separator == "," and all(c.share(CHOICES) == 1 for c in texts.values() if c.mark == ",")
+    held = usual.decimal if grid.separator == usual.separator or (layout.width == 1 and not any(shown)) else None
+    marks = {dialect.decimal} if dialect.decimal else {*filter(None, shown), *(held or "")}
+    decimal = next(iter(marks)) if len(marks) == 1 else None
+    # Where commas separate, 3,5 may be a list of choices, which says nothing of other columns.
+    has_lists = grid.separator == "," != held and all(c.share(CHOICES) == 1 for c in texts.values() if c.mark == ",")
     for place, cells in texts.items():
         mark, is_open = decimal, not dialect.decimal and _holds_numerals(cells) and not cells.mark
         try:
-            if is_open and has_lists and shown and not doubtful(cells.texts):
-                mark = "."  # where commas separate, 3,5 in another column may be a list of choices
-            elif is_open and not decimal and (shown or grid.separator == ";" or usual.decimal == ","):
+            if is_open and has_lists and marks and doubtful(cells.texts, strictly=True) and not doubtful(cells.texts):
+                marks.add(mark := ".")
+            elif is_open and not decimal and (marks or grid.separator == ";" or usual.decimal == ","):
                 with cells.located():
                     check_marks(cells.texts, strictly=True)
             frame[place] = _tidied(cells.with_decimal(mark))
         except InputError as error:
             raise InputError(f"{grid.path}: {error}") from error
-    return decimal
+    return "".join(sorted(marks)) or None
 
 
 def _holds_words(column: pd.Series) -> bool:
     """One search of the whole column spares most columns of text a look at each cell."""
     if column.dtype != "str":
         return False
-    different = set(np.asarray(column.array).tolist())
-    return not UNLIKE_A_WORD.search("\n".join(["", *(cell for cell in different if isinstance(cell, str)), "end"]))
+    return not UNLIKE_A_WORD.search("\n".join(["", *pd.Series(column.unique()).dropna().tolist(), "end"]))
 
 
 def _holds_numerals(cells: Cells) -> bool:
-    return cells.share(NUMERAL) >= 0.5 and not (cells.share(CODE) and not cells.mark)
+    return cells.share(NUMERAL) >= 0.5 and not (cells.has_codes or (cells.share(CODE) and not cells.mark))
 
 
 def _tidied(cells: Cells) -> Any:

@@ -25,7 +25,7 @@ class Notation(NamedTuple):
     """What was settled about a table. A model keeps that of its training table, for later ones."""
 
     separator: str | None = None
-    decimal: str | None = None
+    decimal: str | None = None  # both marks, if its columns differ
     header: bool | None = None
     missing: tuple[str, ...] = ()
 

@@ -78,7 +78,7 @@ class Sheet:
     def count(self, rows: Array, text: str) -> int:
         return int(np.count_nonzero(self._cells[rows] == text))
 
-    def values(self, rows: Array, width: int, decimal: str, spelt: Collection[int]) -> pd.DataFrame:
+    def values(self, rows: Array, width: int, decimal: str, sample: Sequence[list[str]]) -> pd.DataFrame:
         cells = pd.DataFrame(self._cells[rows], dtype=object)
         return cells.mask(cells.isin(MISSING)).infer_objects()
 

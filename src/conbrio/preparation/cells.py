@@ -80,7 +80,7 @@ class Cells:
     @property
     def has_codes(self) -> bool:
         """Whether cells such as 007 are names, and not slips among numbers."""
-        return self.share(CODE) > 0.02 and not self.mark
+        return self.share(CODE) > 0.02 and (self.share(CODE) > 0.2 or not self.mark)
 
     def among(self, values: Sequence[str]) -> Array:
         """Marks the cells that are one of `values`, as text or as a number: -999 is also -999.0."""

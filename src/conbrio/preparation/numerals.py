@@ -20,6 +20,7 @@ _GROUPED = r"[1-9]\d{0,2}(?:,\d\d)*(?P<group>[., '\u2019\xa0\u202f])\d{3}(?:(?P=
 NUMERAL = re.compile(
     rf"(?P<bracket>\()?(?P<sign>[+\u2212-])?{_CURRENCY}(?P<late_sign>-)?"
     rf"(?P<digits>(?:\d+(?:[.,]\d+|\.)?|[.,]\d+)(?:[eE][+-]?\d+)?|[iI]nf|{_GROUPED})"
+    r"(?P<end_sign>(?<=[.,]\d\d)-)?"  # as in accounts; 2- is a grade
     rf"{_CURRENCY}(?P<percent> ?%)?(?(bracket)\))",
     re.ASCII,
 )
@@ -83,5 +84,5 @@ def _value(cell: str, decimal: str) -> float:
         value = float(match["digits"].translate(_PLAIN[_own_mark(match) or decimal]))
     except ValueError:  # 1,23.456.789
         return math.nan
-    is_negative = match["bracket"] or match["late_sign"] or match["sign"] not in (None, "+")
+    is_negative = match["bracket"] or match["late_sign"] or match["end_sign"] or match["sign"] not in (None, "+")
     return (-value if is_negative else value) / (100 if match["percent"] else 1)
