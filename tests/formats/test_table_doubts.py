@@ -54,6 +54,8 @@ def test_words_can_be_declared_data_or_a_header(write):
         ("a.tsv", "my mass\tage\n51 kg\t44\n78 kg\t33\n", {"my mass": ["51 kg", "78 kg"], "age": [44, 33]}),
         ("a.txt", "51 kg\t197\t44\n78 kg\t176\t33\n", {"1": ["51 kg", "78 kg"], "2": [197, 176], "3": [44, 33]}),
         ("a.csv", "cat;long;3,5\ncat;long;4,5\n", {"1": ["cat"] * 2, "2": ["long"] * 2, "3": [3.5, 4.5]}),
+        ("a.txt", "1 2\t\n4 5\t\n", {"1": [1, 4], "2": [2, 5]}),
+        ("a.txt", '"a b" "c"\n"x y" 1\n"z w" 2\n', {"a b": ["x y", "z w"], "c": [1, 2]}),
         ("a.csv", "mass\n59,6\n70\n67,7\n", {"mass": [59.6, 70, 67.7]}),
         ("a.csv", "a,b,c\n<0.1,<5,3\n1.5,1,1\n3,4,2\n", {"a": ["<0.1", 1.5, 3], "b": ["<5", 1, 4], "c": [3, 1, 2]}),
         ("a.csv", "a,b,c\nlow,low,3\n1.5,1,1\n3,4,2\n", {"a": ["low", 1.5, 3], "b": ["low", 1, 4], "c": [3, 1, 2]}),

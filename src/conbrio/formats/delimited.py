@@ -105,7 +105,10 @@ def _separator(lines: LineIndex, path: Path, names: Collection[str], dialect: Di
         rows = [_split(line[:MOST_LETTERS], separator) for line in sample]
         cells = [cell for row in rows[len(rows) // 2 :] for cell in row]
         # Spaces also part the words of one label.
-        if max(map(len, rows)) == 1 or (separator == " " and (is_tsv or share_of_numbers(cells) <= 0.5)):
+        is_prose = share_of_numbers(cells) <= 0.5 and not all('" ' in line or ' "' in line for line in sample)
+        if not any(any(row[1:]) if separator == "\t" else row[1:] for row in rows) or (
+            separator == " " and (is_tsv or is_prose)
+        ):
             continue
         widths = lines.widths(separator)
         if (width := commonest(widths)) == 1:
@@ -129,14 +132,14 @@ def _separator(lines: LineIndex, path: Path, names: Collection[str], dialect: Di
         raise InputError(
             f"{path} could be separated by {best!r} or by {rivals[best][0]!r}. Give {setting('separator')}."
         )
-    return "\t" if best in (",", " ") and _is_one_column(lines, fits[best], path, dialect) else best
+    return "\t" if best in (",", " ") and _is_one_column(lines, best, fits[best], path, dialect) else best
 
 
-def _is_one_column(lines: LineIndex, fits: Array, path: Path, dialect: Dialect) -> bool:
+def _is_one_column(lines: LineIndex, separator: str, fits: Array, path: Path, dialect: Dialect) -> bool:
     """Whether lines such as 59,6 are one number each. Two columns would have two names, or none."""
     first = int(fits.argmax())
     above = [line.strip() for line in lines[:first] if line[0] != "#"]
-    if not (above or dialect.decimal == "," or not fits[first:].all()):
+    if separator in "".join(above[-1:]) or not (above or dialect.decimal == "," or not fits[first:].all()):
         return False
     if not all(line in MISSING or NUMERAL.fullmatch(line) for line in map(str.strip, lines[first:])):
         return False

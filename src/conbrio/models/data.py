@@ -87,7 +87,7 @@ class Data:
 
     def for_visible_units(self, scaling: UnitScaler | str, shape: Any = None) -> TrainingSet:
         """With a given scaler, or with one that is fitted for such units and images of any such `shape`."""
-        data = self.numbers()
+        data = self.numbers().labelled()
         if shape:
             data = replace(data, image=checked_layout(tuple(shape), data.values.shape[1], data.image))
         scaler = training_set.fit_scaler(data, scaling) if isinstance(scaling, str) else scaling
