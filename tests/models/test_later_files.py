@@ -174,7 +174,7 @@ def test_small_counts_in_uint8_are_taken_as_stored_or_as_read(kind, top):
         np.testing.assert_allclose(model.prepare(data), counts / top, atol=1e-6)
 
 
-@pytest.mark.parametrize("net", [cb.MLP(3, epochs=1), cb.RBM(3, units="gaussian", epochs=1)])
+@pytest.mark.parametrize("net", [cb.MLPClassifier(3, epochs=1), cb.RBM(3, units="gaussian", epochs=1)])
 def test_one_far_off_cell_does_not_flatten_a_column_that_the_net_standardises(net, caplog):
     X, y = np.random.default_rng(0).normal(50, 5, (200, 3)), np.arange(200) % 2
     X[7, 1] = np.delete(X[:, 1], 7).max()

@@ -88,7 +88,7 @@ class Data:
 
     def for_visible_units(self, scaling: UnitScaler | str, shape: Any = None) -> TrainingSet:
         """With a given scaler, or with one that is fitted for such units and images of any such `shape`."""
-        data = self.numbers()
+        data = self.numbers().labelled()
         if shape:
             known = data.image or getattr(scaling, "image", None)
             data = replace(data, image=checked_layout(tuple(shape), data.values.shape[1], known))
