@@ -3,9 +3,11 @@ import shutil
 import subprocess
 import sys
 
+import filelock
 import llvmlite
 import numba
 import pytest
+from ranks import check_on
 
 from conbrio.core import compilation, processor
 
@@ -42,7 +44,11 @@ def test_a_kernel_is_kept_until_a_constant_changes(tmp_path):
     """Each run prints its result, and whether it started the compiler."""
 
     def run(*edits):
-        environment = {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path), "PATH": os.environ["PATH"]}
+        environment = {
+            "PYTHONPATH": str(tmp_path),
+            "NUMBA_CACHE_DIR": str(tmp_path),
+        }
+        environment |= {name: os.environ[name] for name in ("PATH", "PYTHONPYCACHEPREFIX")}
         return subprocess.check_output([sys.executable, "-B", "-c", PROGRAM, *edits], env=environment, text=True)
 
     shutil.copytree(compilation.PACKAGE, tmp_path / "conbrio", ignore=shutil.ignore_patterns("__pycache__"))
@@ -84,3 +90,30 @@ def test_a_cache_that_cannot_be_written_is_mentioned_once(tmp_path, monkeypatch,
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "file"))
     assert [compiles(), compiles()] == [True, True]
     assert caplog.text.count("Set NUMBA_CACHE_DIR") == 1
+
+
+def compile_together(team):
+    team.collect(None)
+    assert sum(team.collect(compiles())) == 1
+
+
+def test_one_rank_compiles_for_all(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    check_on(3, compile_together)
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, RuntimeError])
+def test_a_compilation_that_fails_holds_nobody_up_and_a_stuck_one_not_for_ever(tmp_path, monkeypatch, error):
+    def fail(*_):
+        with pytest.raises(filelock.Timeout):
+            filelock.FileLock(*tmp_path.glob("kernel-locks/*")).acquire(blocking=False)
+        raise error
+
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(compilation, "WAITING_SECONDS", 0.1)
+    failing = compilation.kernel(double)
+    monkeypatch.setattr(failing._compiler, "compile", fail)
+    with pytest.raises(error):
+        failing(21)
+    with filelock.FileLock(*tmp_path.glob("kernel-locks/*"), blocking=False):
+        assert [compiles(), compiles()] == [True, False]

@@ -8,8 +8,8 @@ import pickle
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, wraps
+from contextlib import ExitStack, suppress
+from functools import cache, partial, wraps
 from pathlib import Path
 from typing import Any, cast
 
@@ -20,7 +20,7 @@ from numba.core import caching, compiler, compiler_lock, extending, serialize, t
 
 from conbrio.core import processor, source
 from conbrio.core.errors import ConbrioError
-from conbrio.core.files import make_folder, whole_file
+from conbrio.core.files import check_writable, make_folder, whole_file
 from conbrio.core.forks import hold_during_fork
 from conbrio.core.source import PACKAGE
 
@@ -33,6 +33,7 @@ CODE_SETTINGS = (
     *("BOUNDSCHECK", "DEBUGINFO_DEFAULT", "EXTEND_VARIABLE_LIFETIMES", "ENABLE_PROFILING", "DEBUG_JIT", "DEBUG_NRT"),
 )
 SEAL_BYTES = hashlib.sha256().digest_size
+WAITING_SECONDS = 120  # for another process to compile a kernel. It may have been suspended
 
 log = logging.getLogger(__name__)
 hold_during_fork(compiler_lock.global_compiler_lock)
@@ -42,6 +43,7 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is compiled once a machine."""
     dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
     dispatcher._cache = _KernelCache(function)
+    dispatcher.compile = partial(dispatcher._cache.compile, dispatcher.compile)
     return cast(Function, dispatcher)
 
 
@@ -82,7 +84,7 @@ def cache_folder() -> Path:
 
 
 class _KernelCache(caching.NullCache):  # type: ignore[misc]
-    """One whole file for each kernel, signature and target.
+    """One whole file for each kernel, signature and target. One process compiles it, while the others wait.
 
     Numba's own cache misses an edit to a helper in another file, raises where no folder is writable, and keeps an
     index that processes compiling at the same time can corrupt.
@@ -92,22 +94,25 @@ class _KernelCache(caching.NullCache):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.name = f"{function.__module__}.{function.__qualname__}"
+        self._locks: list[ExitStack] = []  # one for each compilation under way, since they nest
+
+    def compile(self, load_or_compile: Callable[[Any], Any], signature: Any) -> Any:
+        """Free the file's lock however the compilation ends. Numba's own lock keeps threads and forks out till then."""
+        with compiler_lock.global_compiler_lock, ExitStack() as held:
+            self._locks.append(held)
+            held.callback(self._locks.pop)
+            return load_or_compile(signature)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         self._asked = time.perf_counter()
-        with suppress(OSError):
-            stored = self._path(signature, context.codegen()).read_bytes()
-            seal, code = stored[:SEAL_BYTES], stored[SEAL_BYTES:]
-            if seal == _seal(code) and source.is_unchanged():
-                # Numba's cache starts the whole compiler here, for half a second. Only code that calls its runtime
-                # needs anything from that.
-                if b"NRT_" in code:
-                    context.refresh()
-                result = compiler.CompileResult._rebuild(context, *pickle.loads(code))
-                _KernelCache.seconds += time.perf_counter() - self._asked
-                return result
-        _announce()
-        return None
+        path = self._path(signature, context.codegen())
+        if not (result := _load(path, context)):
+            _announce()
+            _lock(path, self._locks[-1])
+            result = _load(path, context)
+        if result:
+            _KernelCache.seconds += time.perf_counter() - self._asked
+        return result
 
     def save_overload(self, signature: Any, result: Any) -> None:
         code = serialize.dumps(result._reduce())
@@ -125,6 +130,30 @@ class _KernelCache(caching.NullCache):  # type: ignore[misc]
     def _path(self, signature: Any, codegen: Any) -> Path:
         key = repr((tuple(signature), codegen.magic_tuple(), _target(), PACKAGE))
         return cache_folder() / f"{self.name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
+
+
+def _load(path: Path, context: Any) -> Any:
+    with suppress(OSError):
+        stored = path.read_bytes()
+        seal, code = stored[:SEAL_BYTES], stored[SEAL_BYTES:]
+        if seal == _seal(code) and source.is_unchanged():
+            # Numba's cache starts the whole compiler here, for half a second. Only code that calls its runtime needs
+            # anything from that.
+            if b"NRT_" in code:
+                context.refresh()
+            return compiler.CompileResult._rebuild(context, *pickle.loads(code))
+    return None
+
+
+def _lock(path: Path, held: ExitStack) -> None:
+    """The system drops the lock however the process ends. It only saves work, so a process may go on without it."""
+    import filelock  # which is slow to import
+
+    lock = path.parent.with_name("kernel-locks") / path.name
+    with suppress(OSError, ConbrioError):
+        make_folder(lock.parent)
+        check_writable(lock)
+        held.enter_context(filelock.FileLock(lock).acquire(timeout=WAITING_SECONDS))
 
 
 def _target() -> tuple[object, ...]:
