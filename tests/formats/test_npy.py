@@ -97,7 +97,7 @@ def test_a_keras_archive_has_a_test_part(npz, images):
 
 def test_rival_arrays_call_for_a_choice(npz):
     path = npz(a=np.eye(3), b=np.ones((2, 4)), settings=np.array({}))
-    with pytest.raises(InputError, match=r"a \(3 x 3\), b \(2 x 4\).*--variable"):
+    with pytest.raises(InputError, match=r"a \(3 x 3\), b \(2 x 4\).*Choose with variable"):
         read_data(path)
     with pytest.raises(InputError, match="no variable c"):
         read_data(path, variable="c")

@@ -40,9 +40,9 @@ def test_a_missing_file(tmp_path):
 def test_options_that_do_not_apply_are_refused(tmp_path, write):
     np.save(tmp_path / "a.npy", np.eye(2))
     table = write("a.csv", "1,2\n3,4\n")
-    with pytest.raises(InputError, match="--target names a column"):
+    with pytest.raises(InputError, match="target names a column"):
         read_data(tmp_path / "a.npy", target="1")
-    with pytest.raises(InputError, match="--variable names an array"):
+    with pytest.raises(InputError, match="variable names an array"):
         read_data(table, variable="x")
     with pytest.raises(InputError, match="only one of them"):
         read_data(table, table, target="1")

@@ -80,7 +80,7 @@ def test_the_target_shows_a_header_of_numbers(write):
 
 
 def test_a_label_column_read_as_an_input_is_noted(write):
-    assert "--target Label" in read_data(write("a.csv", "Label,a\n1,2\n")).notes[0]
+    assert 'target="Label"' in read_data(write("a.csv", "Label,a\n1,2\n")).notes[0]
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_a_label_column_read_as_an_input_is_noted(write):
         ("1,2\n3,4,5\n6,7\n", None, "3 cells on line 2"),
         ('a,b\n1,"x\n2,y\n3,z"\n', "b", "quotation mark on line 2"),
         ("a,b\n", None, "no rows"),
-        (CLEAN, None, "--target kind"),
+        (CLEAN, None, 'target="kind"'),
         (CLEAN, "type", "no column type. Its columns are size, mass, kind"),
         ("1,2\n3,4\n", "label", "number from 1 to 2"),
         ("a,a,b\n1,2,3\n", "a", "2 columns called a"),
@@ -176,7 +176,7 @@ def test_an_encoding_can_be_named(write):
     path = write("a.csv", "вид,a\n бык,1\n".encode("cp1251"))
     assert read_table(path, encoding="cp1251")["вид"].tolist() == ["бык"]
     for wrong in "utf-8", "klingon":
-        with pytest.raises(InputError, match="Correct --encoding"):
+        with pytest.raises(InputError, match="Correct encoding"):
             read_table(path, encoding=wrong)
 
 

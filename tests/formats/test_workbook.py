@@ -47,7 +47,7 @@ def test_a_cover_note_is_passed_over_and_the_choice_is_told(book):
     data = read_data(book)
     assert (data.values.tolist(), data.notes) == (
         [[1, 2], [3, 4]],
-        ("Took the sheet Old. For Read me, Pets, give --sheet.",),
+        ("Took the sheet Old. For Read me, Pets, give sheet.",),
     )
 
 
@@ -56,7 +56,7 @@ def test_refusals(book, write):
         read_table(book, sheet="Cats")
     with pytest.raises(InputError, match="cut off or damaged"):
         read_table(write("cut.xlsx", book.read_bytes()[:2000]))
-    with pytest.raises(InputError, match="--sheet names a sheet of a workbook"):
+    with pytest.raises(InputError, match="sheet names a sheet of a workbook"):
         read_data(write("a.csv", "1,2\n"), sheet=1)
 
 
