@@ -240,6 +240,8 @@ class BeliefNet(LayerOptions, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
 
     def _agree(self, fit: Fit[Self], table: Array, layers: list[TrainedLayer], facts: dict[str, object]) -> None:
         arrays = table, *(layer.state.components for layer in layers)
+        if fit.team.size > 1:  # or other weights would be reported as other data
+            fit.team.agree({"the weights so far": "; ".join(map(fingerprint, arrays[1:])) or "none"})
         facts = {"using the CPU's kernels": self._hardware().is_fused} | facts  # the engines' layouts differ
         data = "this data and these frozen layers" if fit.earlier and fit.earlier.n_frozen_ else "this data"
         fit.agree(lambda: "; ".join(map(fingerprint, arrays)), facts, data)
