@@ -1,8 +1,18 @@
+import os
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.datasets import load_digits
+
+
+def pytest_configure(config):
+    # Idle threads of PyTorch and BLAS would spin on the core that another test needs.
+    os.environ.update(OMP_WAIT_POLICY="passive", OPENBLAS_THREAD_TIMEOUT="4")
+    # uv installs no bytecode, so with PYTHONDONTWRITEBYTECODE each process would compile SciPy's source again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.pycache_prefix = os.environ.setdefault("PYTHONPYCACHEPREFIX", str(config.rootpath / ".pytest_cache/bytecode"))
+    sys.dont_write_bytecode = False
 
 
 @pytest.fixture(scope="session")
@@ -17,6 +27,8 @@ def public_data():
 @pytest.fixture(scope="session")
 def digits():
     """scikit-learn's 8 x 8 digits within 0..1, shuffled."""
+    from sklearn.datasets import load_digits  # once bytecode is kept
+
     X, y = load_digits(return_X_y=True)
     order = np.random.default_rng(0).permutation(len(X))
     return (X[order] / 16).astype(np.float32), y[order]

@@ -1,5 +1,6 @@
 """Running real MPI ranks from a test."""
 
+import copy
 import inspect
 import os
 import shutil
@@ -11,7 +12,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from conbrio.parallel.job import Job
 from conbrio.parallel.launch import OPEN_MPI
+from conbrio.parallel.team import Team
 
 
 def mpiexec(ranks, *command):
@@ -26,13 +29,25 @@ def run(command, **options):
 
 
 def launch(ranks, function, *arguments):
-    """Call `function(team, *arguments)` of a test module on each rank."""
-    module = Path(inspect.getfile(function))
+    """Call `function(team, *arguments)` of a test module on each of so many ranks, or on several numbers in turn."""
+    module, sizes = Path(inspect.getfile(function)), ranks if isinstance(ranks, tuple) else (ranks,)
     program = (
-        f"import sys, conbrio; sys.path[:0] = {[str(module.parent), str(Path(__file__).parent)]}; import {module.stem};"
-        f"{module.stem}.{function.__name__}(conbrio.Team.world(), *{arguments!r})"
+        f"import sys; sys.path[:0] = {[str(module.parent), str(Path(__file__).parent)]}; import ranks, {module.stem};"
+        f"ranks.call_on_teams({sizes}, {module.stem}.{function.__name__}, *{arguments!r})"
     )
-    return run(mpiexec(ranks, sys.executable, "-c", program))
+    return run(mpiexec(max(sizes), sys.executable, "-c", program))
+
+
+def call_on_teams(sizes, function, *arguments):
+    """The smaller teams are the first ranks of the job, since starting ranks costs more than most checks."""
+    world = Team.world()
+    for size in sorted(sizes)[:-1]:
+        job = copy.copy(Job.joined)
+        job.comm = world.comm.Split(world.rank < size, world.rank)
+        if world.rank < size:
+            function(Team(job), *arguments)
+        world.collect(None)
+    function(world, *arguments)
 
 
 def check_on(ranks, function, *arguments):

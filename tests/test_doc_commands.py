@@ -72,6 +72,7 @@ def files(tmp_path_factory, digits):
 def test_commands(page, files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "files"))
     monkeypatch.setattr("sys.stdin", io.StringIO())
+    monkeypatch.setattr("conbrio.plan.machine.PROBE_SECONDS", 2e-4)
     for line in commands(page):
         words = shlex.split(line, comments=True)
         words += BRIEFLY.get(words[0], "").split() + ["--copies", "1"] * (

@@ -127,6 +127,7 @@ def test_the_number_of_threads_changes_no_bit(precision):
         np.testing.assert_array_equal(other.error_curve_, alone.error_curve_)
 
 
+@pytest.mark.heavy
 @pytest.mark.skipif(
     not {"avx512f", "fma"} <= processor.features(), reason="the other tests already run without AVX-512"
 )

@@ -136,18 +136,15 @@ def same_as_alone(team):
     with pytest.raises(cb.InputError, match="disagree on the problem"):
         cb.anneal(random_problem(5, team.rank), team=team)
 
-    held = []
-    annealer.split.SplitChains._measure, measure = (
-        lambda c: held.append(len(c.model.graph.weights)) or measure(c),
-        annealer.split.SplitChains._measure,
-    )
-    cb.anneal(problem, 1, 0, exchange="colours", team=team)
+    held, chains, measure = [], annealer.split.SplitChains, annealer.split.SplitChains._measure
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(chains, "_measure", lambda c: held.append(len(c.model.graph.weights)) or measure(c))
+        cb.anneal(problem, 1, 0, exchange="colours", team=team)
     assert sum(team.collect(held[0])) == 2 * len(problem.couplings) > 1.5 * held[0]
 
 
-@pytest.mark.parametrize("ranks", [2, 3])
-def test_ranks_change_no_read(ranks):
-    check_on(ranks, same_as_alone)
+def test_ranks_change_no_read():
+    check_on((2, 3), same_as_alone)
 
 
 def test_simultaneous_trials_see_the_old_state():

@@ -59,9 +59,11 @@ def test_it_learns_xor_and_spells_the_labels_as_given():
     assert machine.predict_proba(PAIRS).max(axis=1).min() > 0.9
 
 
+@pytest.mark.heavy
 def test_it_learns_digits(digits):
     X, y = digits[0] > 0.45, digits[1]
-    assert BoltzmannMachine(48, epochs=30, random_state=0).fit(X[:1300], y[:1300]).score(X[1300:], y[1300:]) > 0.85
+    machine = BoltzmannMachine(48, epochs=30, random_state=0)
+    assert machine.fit(X[:1300], y[:1300]).score(X[1300:], y[1300:]) > 0.85
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -180,9 +182,8 @@ def any_team(team):
     assert set(sent) == {"i"}  # states, energies and counts, but no weights
 
 
-@pytest.mark.parametrize("ranks", [2, 3])
-def test_the_team_changes_nothing_and_sends_no_weights(ranks):
-    check_on(ranks, any_team)
+def test_the_team_changes_nothing_and_sends_no_weights():
+    check_on((2, 3), any_team)
 
 
 @pytest.mark.parametrize(
@@ -194,7 +195,8 @@ def test_the_team_changes_nothing_and_sends_no_weights(ranks):
         ({"topology": np.eye(3)}, BITS, None, "5 inputs, then 0 outputs, then 10 hidden"),
         ({"temperature": 0}, BITS, None, "temperature"),
         ({"schedule": 3}, BITS, None, "schedule"),
-        ({"noise": 0.1}, BITS, None, "two chances"),
+        ({"noise": 0.1}, BITS, None, "noise must be a list"),
+        ({"noise": [0.1]}, BITS, None, "two chances"),
         ({"share": "rows"}, BITS, None, "examples, units"),
         ({}, 2 * BITS, None, "from 0 to 1"),
         ({}, BITS, LABELS[1:], "21 rows"),

@@ -60,6 +60,7 @@ def test_any_size_boundary_and_method_against_float64():
     check_against_float64(120)
 
 
+@pytest.mark.heavy
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="names an x86 CPU")
 def test_narrow_vectors():
     older = {"NUMBA_CPU_NAME": "nehalem", "NUMBA_CPU_FEATURES": "+sse2", "PYTHONPATH": os.pathsep.join(sys.path)}
@@ -119,9 +120,8 @@ def same_bits_as_alone(team):
         run(image * (team.rank > 0), "threshold", team=team)
 
 
-@pytest.mark.parametrize("ranks", [2, 3])
-def test_ranks_change_no_bit_and_exchange_only_rims(ranks):
-    check_on(ranks, same_bits_as_alone)
+def test_ranks_change_no_bit_and_exchange_only_rims():
+    check_on((2, 3), same_bits_as_alone)
 
 
 def test_a_net_that_oscillates_says_so(caplog):

@@ -1,6 +1,7 @@
 import signal
 import subprocess
 import time
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +19,16 @@ def wait_for(path, process):
         time.sleep(0.005)
 
 
+@pytest.fixture(scope="module")
+def unbroken(prepared, tmp_path_factory):
+    path = tmp_path_factory.mktemp("unbroken") / "run.safetensors"
+    with chdir(prepared[0]):
+        result(*TRAIN, "-o", path)
+    return load_file(path)
+
+
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
-def test_a_stopped_run_resumes_to_the_arrays_of_an_unbroken_one(trained, stop, status):
+def test_a_stopped_run_resumes_to_the_arrays_of_an_unbroken_one(trained, unbroken, stop, status):
     with subprocess.Popen([*PROCESS, *TRAIN, "-o", "run.safetensors"], stderr=subprocess.PIPE, text=True) as process:
         wait_for(CHECKPOINT, process)
         time.sleep(0.1)
@@ -31,8 +40,7 @@ def test_a_stopped_run_resumes_to_the_arrays_of_an_unbroken_one(trained, stop, s
     assert "unfinished run" in conbrio("evaluate", CHECKPOINT, "test.npy").err
 
     result(*TRAIN, "-o", "run.safetensors", "--resume")
-    result(*TRAIN, "-o", "unbroken.safetensors")
-    np.testing.assert_equal(load_file("run.safetensors"), load_file("unbroken.safetensors"))
+    np.testing.assert_equal(load_file("run.safetensors"), unbroken)
 
 
 def test_forgetting_resume_loses_nothing(trained):

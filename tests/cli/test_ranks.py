@@ -57,9 +57,9 @@ def test_trouble_on_one_rank_ends_the_job(trained, other, message):
     ("victim", "stop", "status", "message"),
     [
         ("command", signal.SIGINT, 130, "--resume"),
-        ("rank", signal.SIGINT, 130, "--resume"),
+        pytest.param("rank", signal.SIGINT, 130, "--resume", marks=pytest.mark.heavy),
         ("rank", signal.SIGKILL, 1, "A rank was killed"),
-        ("command", signal.SIGKILL, -9, "--resume"),
+        pytest.param("command", signal.SIGKILL, -9, "--resume", marks=pytest.mark.heavy),
     ],
 )
 def test_a_stopped_job_leaves_no_process_and_resumes_on_other_ranks(trained, victim, stop, status, message):
@@ -99,6 +99,7 @@ def test_a_launcher_from_another_mpi_is_caught(trained, monkeypatch):
 @pytest.mark.parametrize("option", [["--ranks", "2"], ["--mpi"]])
 def test_without_mpi_the_command_says_what_to_install(trained, monkeypatch, option):
     monkeypatch.setitem(sys.modules, "mpi4py", None)
+    monkeypatch.setattr(cb.Team, "world", cb.Team.world.__wrapped__)  # which an earlier test may have joined
     status, _, err = conbrio(*TRAIN, *option)
     assert (status, STARTED_BY_US in os.environ) == (2, False)
     assert 'pip install ".[mpi,mpich]"' in err

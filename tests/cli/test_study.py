@@ -36,6 +36,7 @@ def stimuli():
     return make_stimuli(2, random_state=0)
 
 
+@pytest.mark.heavy
 def test_learning_sharpens_the_comparison_and_the_tables_bear_it_out():
     facts = result(*STUDY, "--copies", 40, "--epochs", 100, "--learning-rate", 0.2, "--seed", 7)
     assert (facts["layers"], facts["images"], facts["test_images"]) == ([900, 80, 400], 10_240, 5120)

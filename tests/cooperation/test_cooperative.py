@@ -232,9 +232,8 @@ def cooperate_on_ranks(team):
     assert timed.rates_[1].argmin() == 0  # the slow rank gets the lowest rate
 
 
-@pytest.mark.parametrize("ranks", [2, 3])
-def test_threads_and_ranks_give_the_same_bits(ranks):
-    check_on(ranks, cooperate_on_ranks)
+def test_threads_and_ranks_give_the_same_bits():
+    check_on((2, 3), cooperate_on_ranks)
 
 
 def test_timed_eras_may_be_shorter_than_an_epoch(digits):

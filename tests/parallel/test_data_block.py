@@ -52,9 +52,8 @@ def everything(team):
     several_blocks_under_way(team)
 
 
-@pytest.mark.parametrize("ranks", [2, 3, 4])
-def test_on_ranks(ranks):
-    check_on(ranks, everything)
+def test_on_ranks():
+    check_on((2, 3, 4), everything)
 
 
 def one_leaves_and_one_is_late(team):

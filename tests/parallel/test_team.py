@@ -10,6 +10,7 @@ from ranks import check_on, launch
 import conbrio as cb
 from conbrio.core.model_file import ModelFile
 from conbrio.core.threads import available_threads
+from conbrio.parallel import team as team_module
 
 
 def collectives(team):
@@ -28,7 +29,7 @@ def collectives(team):
     assert team.collect(team.rank) == list(range(team.size))
     assert team.on_lead(lambda: time.sleep(0.3) or team.rank) == 0
     assert team.is_lead or team.seconds_waited > 0.1
-    with pytest.raises(cb.InputError, match="no model file"):
+    with pytest.raises(cb.InputError, match="no file absent"):
         team.on_lead(lambda: ModelFile.read("absent").steps)
     with pytest.raises(FileNotFoundError):
         team.on_lead(Path("absent").read_text)
@@ -41,7 +42,7 @@ def collectives(team):
     assert team.size * available_threads(team.neighbours) <= max(team.size, available_threads())
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3, 4])
+@pytest.mark.parametrize("ranks", [1, (2, 3, 4)], ids=str)
 def test_collectives(ranks):
     check_on(ranks, collectives)
 
@@ -55,6 +56,7 @@ def test_a_team_of_one_never_imports_mpi():
 
 
 def some_fail(team, failing, exits):
+    team_module.GRACE = 0.2
     if team.rank in failing:
         if exits:
             sys.exit()

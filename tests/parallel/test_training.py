@@ -13,21 +13,20 @@ from conbrio.belief.learner import Learner
 RANDOM = np.random.default_rng(0).random((72, 75), np.float32)
 
 
-def a_few_steps(team, device):
+def a_few_steps(team, device="cpu", precision="float32", tolerance=2e-6):
     """Batches of 35, 35 and 2 rows, and layers with more blocks than ranks and with fewer."""
-    for precision, tolerance in [("float32", 2e-6), ("bfloat16", 2e-3)][: 2 if device == "cpu" else 1]:
-        options = {"batch_size": 35, "gibbs_steps": 2, "sparsity_target": 0.1, "precision": precision, "device": device}
-        alone, together = (
-            cb.DBN((45, 3), epochs=2, random_state=0, **options)
-            .fit(RANDOM, team=t)
-            .partial_fit(RANDOM, team=t)
-            .to_step()
-            .arrays
-            for t in (None, team)
-        )
-        for name in alone:
-            np.testing.assert_allclose(together[name], alone[name], rtol=tolerance, atol=tolerance, err_msg=name)
-            assert len(set(team.collect(together[name].tobytes()))) == 1
+    options = {"batch_size": 35, "gibbs_steps": 2, "sparsity_target": 0.1, "precision": precision, "device": device}
+    alone, together = (
+        cb.DBN((45, 3), epochs=2, random_state=0, **options)
+        .fit(RANDOM, team=t)
+        .partial_fit(RANDOM, team=t)
+        .to_step()
+        .arrays
+        for t in (None, team)
+    )
+    for name in alone:
+        np.testing.assert_allclose(together[name], alone[name], rtol=tolerance, atol=tolerance, err_msg=name)
+        assert len(set(team.collect(together[name].tobytes()))) == 1
 
 
 def the_whole_family(team, device):
@@ -42,9 +41,9 @@ def the_whole_family(team, device):
         assert len(set(team.collect(together[name].tobytes()))) == 1
 
 
-@pytest.mark.parametrize(("ranks", "device"), [(3, "cpu"), (2, "torch-cpu")])
-def test_ranks_share_chains_centring_and_variances(ranks, device):
-    check_on(ranks, the_whole_family, device)
+@pytest.mark.heavy
+def test_ranks_share_chains_centring_and_variances():
+    check_on(3, the_whole_family, "cpu")
 
 
 def a_full_run(team):
@@ -57,18 +56,27 @@ def a_full_run(team):
     assert errors[1] < 0.04
 
 
-def training(team):
-    a_few_steps(team, "cpu")
-    a_full_run(team)
+def in_both_precisions(team):
+    a_few_steps(team)
+    a_few_steps(team, "cpu", "bfloat16", 2e-3)
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3, 4])
-def test_ranks_learn_what_one_process_does(ranks):
-    check_on(ranks, training)
+def test_ranks_learn_what_one_process_does():
+    check_on((1, 2, 3, 4), in_both_precisions)
+
+
+@pytest.mark.heavy
+def test_so_they_do_over_a_full_run():
+    check_on((1, 2, 3, 4), a_full_run)
+
+
+def on_tensors(team):
+    a_few_steps(team, "torch-cpu")
+    the_whole_family(team, "torch-cpu")
 
 
 def test_the_tensor_engine_does_too():
-    check_on(2, a_few_steps, "torch-cpu")
+    check_on(2, on_tensors)
 
 
 def starting(team):

@@ -26,8 +26,8 @@ def learn_together(team, folder):
         for name in "weights_", "memory_", "loss_curve_", "validation_loss_curve_":
             np.testing.assert_allclose(getattr(together, name), getattr(alone, name), atol=3e-5, err_msg=str(settings))
         team.agree({"weights": together.weights_})
-        clone(net).set_params(epochs=1).fit(X, y, team=team, checkpoint=f"{folder}/net")
-        net.fit(X, y, team=team, checkpoint=f"{folder}/net", resume=True)
+        clone(net).set_params(epochs=1).fit(X, y, team=team, checkpoint=f"{folder}/net{team.size}")
+        net.fit(X, y, team=team, checkpoint=f"{folder}/net{team.size}", resume=True)
         np.testing.assert_array_equal(net.weights_, together.weights_)
 
     sent = []
@@ -41,6 +41,5 @@ def learn_together(team, folder):
         cb.MLPClassifier().fit(X + team.rank, y, team=team)
 
 
-@pytest.mark.parametrize("ranks", [2, 3])
-def test_ranks_change_only_the_rounding(ranks, tmp_path):
-    check_on(ranks, learn_together, str(tmp_path))
+def test_ranks_change_only_the_rounding(tmp_path):
+    check_on((2, 3), learn_together, str(tmp_path))

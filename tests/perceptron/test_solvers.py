@@ -15,9 +15,12 @@ NETS = {
     "two classes": (cb.MLPClassifier, "softmax", 1, (20, 9), "tanh"),
     "the papers'": (cb.MLPClassifier, "logistic", 35, (70, 33, 18), "logistic"),
     "many classes": (cb.MLPClassifier, "softmax", 40, (), "relu"),
-    "linear": (cb.MLPRegressor, "linear", 3, (16, 5, 40, 3, 7), "tanh"),
+    "linear": (cb.MLPRegressor, "linear", 3, (16, 5, 40), "tanh"),
+    "deep": (cb.MLPRegressor, "linear", 3, (16, 5, 40, 3, 7), "tanh"),
     "bounded": (cb.MLPRegressor, "logistic", 1, (3,), "logistic"),
 }
+# Mini-batches through more than four layers have kernels of their own.
+BATCHED = [pytest.param(name, marks=[pytest.mark.heavy] * (name == "deep")) for name in NETS]
 
 
 def case(name, **settings):
@@ -29,7 +32,7 @@ def case(name, **settings):
     return net, Reference(clone(net).set_params(epochs=0).fit(X, y)), X, y, weights
 
 
-@pytest.mark.parametrize("name", NETS)
+@pytest.mark.parametrize("name", BATCHED)
 @pytest.mark.parametrize(("momentum", "cost"), [(0, 0), (0.6, 0.01)])
 @pytest.mark.parametrize(
     ("settings", "batch"),
@@ -55,7 +58,7 @@ def test_descent_follows_autograd(name, momentum, cost, settings, batch):
     np.testing.assert_allclose(net.loss_curve_, curve, rtol=1e-4)
 
 
-@pytest.mark.parametrize("name", NETS)
+@pytest.mark.parametrize("name", BATCHED)
 @pytest.mark.parametrize("device", ["cpu", "torch-cpu"])
 def test_adam_follows_pytorch(name, device):
     settings = {"learning_rate": 0.003, "weight_cost": 0.01, "epochs": 3, "batch_size": 33, "precision": "float32"}
@@ -64,7 +67,7 @@ def test_adam_follows_pytorch(name, device):
     assert np.quantile(np.abs(net.fit(X, y, weights).weights_ - reference.flat()), 0.99) < 3e-5
 
 
-@pytest.mark.parametrize("name", NETS)
+@pytest.mark.parametrize("name", BATCHED)
 def test_bfloat16_stays_near(name):
     net, reference, X, y, _ = case(
         name, solver="sgd", learning_rate=0.05, epochs=2, batch_size=40, precision="bfloat16"

@@ -205,7 +205,7 @@ def test_divergence_is_named_and_leaves_the_old_net(solver):
         ({"solver": "rprop", "dropout": 0.2}, "Dropout needs the solver sgd or adam"),
         ({"solver": "online", "batch_size": 8}, "A batch size needs"),
         ({"solver": "adam", "loss": log_loss}, "finite differences needs"),
-        ({"hidden_layer_sizes": (5, 0)}, "A hidden layer's size"),
+        ({"hidden_layer_sizes": (5, 0)}, "hidden_layer_sizes must be a whole number from 1"),
         ({"hidden_layer_sizes": (10**6, 10**6)}, "would take"),
         ({"class_weight": {"maybe": 2}}, "class_weight names 'maybe'"),
         ({"early_stopping": True}, "too few"),

@@ -1,6 +1,5 @@
 """The bytes that the planner assumes are those that each rank hands to its team in a real run."""
 
-import copy
 from contextlib import contextmanager
 from functools import partial
 from unittest import mock
@@ -12,7 +11,6 @@ import conbrio as cb
 from conbrio import plan
 from conbrio.belief import contrastive_divergence
 from conbrio.boltzmann.annealer import AnnealingBatch as Reads
-from conbrio.parallel.job import Job
 from conbrio.perceptron.batch import Batch
 from conbrio.perceptron.online import Online
 
@@ -79,21 +77,14 @@ def annealing(team, random):
         check(team, sum(sweeps + ends), plan.Annealing(50, reads=70, sweeps=4, exchange=exchange))
 
 
-def every_scheme(world):
-    """On the first 2, 3 and 4 ranks of one job, since starting the ranks costs more than the runs."""
-    for size in 2, 3, 4:
-        job = copy.copy(Job.joined)
-        job.comm = world.comm.Split(world.rank < size, world.rank)
-        if world.rank < size:
-            team = cb.Team(job)
-            for family in belief_nets, perceptrons, cellular_nets, annealing:
-                family(team, np.random.default_rng(size))
-            team.on_lead(partial(print, team.size))
-        world.collect(None)
+def every_scheme(team):
+    for family in belief_nets, perceptrons, cellular_nets, annealing:
+        family(team, np.random.default_rng(team.size))
+    team.on_lead(partial(print, team.size))
 
 
 def test_the_planner_assumes_the_bytes_of_real_runs():
-    assert check_on(4, every_scheme).split() == ["2", "3", "4"]
+    assert check_on((2, 3, 4), every_scheme).split() == ["2", "3", "4"]
 
 
 def test_one_rank_sends_nothing():

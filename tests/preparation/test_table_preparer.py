@@ -110,7 +110,7 @@ def test_a_counter_is_learned_from_if_nothing_else_can_be():
 
 def test_gaps_and_stray_words_get_the_training_median_and_a_flag():
     preparer = one([1, 2, "l0", 9, None])
-    assert "1 cell ('l0', row 2) with no number" in preparer.describe()["x"]
+    assert "; 1 cell with no number" in preparer.describe()["x"]  # which is saved, so it quotes no cell
     inputs, notes = later(preparer, ["2", "n/a", "oops"])
     median = (2 - 4) / np.std([1, 2, 9])
     np.testing.assert_allclose(inputs, [[median, 0], [median, 1], [median, 1]], 1e-6)
