@@ -87,7 +87,7 @@ def test_the_shell_completes_a_word_with_nothing_heavy_imported():
 @pytest.mark.heavy
 def test_a_type_checker_sees_real_types(tmp_path):
     (tmp_path / "use.py").write_text(
-        "import conbrio as cb\ncb.MLPClassifier(activation='rellu')\ncb.load('m') + cb.cellular.run\n"
+        "import conbrio as cb\ncb.MLPClassifier(activation='rellu')\nn: int = cb.load('m')\n"
         "cb.train(cb.RBM(), 'data', cv='3')\ncb.cellular.run('image', 'edge').nothing\ncb.RBM(3, sampler='pcd')\n"
     )
     found = subprocess.run(

@@ -181,5 +181,5 @@ def test_one_far_off_cell_does_not_flatten_a_column_that_the_net_standardises(ne
     clean = cb.train(net.set_params(random_state=0), (X, y))
     slipped = X.copy()
     slipped[7, 1] = 5e6
-    np.testing.assert_array_equal(cb.train(net, (slipped, y)).predict_proba(X), clean.predict_proba(X))
+    np.testing.assert_array_equal(cb.train(net, (slipped, y)).outputs(X), clean.outputs(X))
     assert "Column 2 has 1 far-off cell, such as 5e+06 in row 8" in caplog.text
