@@ -45,7 +45,7 @@ def epochs_to_learn(net: cb.MLPClassifier, points: tuple[Any, Any], rates: tuple
 
 
 def figures_2_and_3(options: Options) -> None:
-    seeds = range(1 if options.small else options.seeds)
+    seeds = range(5 if options.small else options.seeds)
     for name, published, hidden, era, limit, points in (
         ("Letters", LETTERS, 9, 50, 10_000, cb.letters),
         ("Spirals", SPIRALS, 5, 100, 30_000, lambda scaled: cb.spirals(40, scaled)),
@@ -64,14 +64,14 @@ def paced(seconds: float) -> type[cb.MLPClassifier]:
     """The classifier as on an old workstation, where a step takes so long."""
 
     class Paced(cb.MLPClassifier):
-        def syllabus(self, *arguments: Any, **options: Any) -> Any:
-            syllabus = super().syllabus(*arguments, **options)
-            make = syllabus.pupil
-            syllabus.pupil = lambda number: held_back(make(number))
-            return syllabus
+        def trainer(self, *arguments: Any, **options: Any) -> Any:
+            trainer = super().trainer(*arguments, **options)
+            make = trainer.worker
+            trainer.worker = lambda number: held_back(make(number))
+            return trainer
 
-    def held_back(pupil: Any) -> Any:
-        train = pupil.train
+    def held_back(worker: Any) -> Any:
+        train = worker.train
 
         def slowly(steps: int) -> int:
             started, taken = time.perf_counter(), train(steps)
@@ -79,8 +79,8 @@ def paced(seconds: float) -> type[cb.MLPClassifier]:
                 pass
             return taken
 
-        pupil.train = slowly
-        return pupil
+        worker.train = slowly
+        return worker
 
     return Paced
 
@@ -89,7 +89,7 @@ def figure_4(options: Options) -> None:
     if team.size != 2:
         say("\nFigure 4 needs mpiexec -n 2.")
         return
-    (X, y), era, seeds = cb.spirals(40, scaled=True), 0.02, range(1 if options.small else options.seeds)
+    (X, y), era, seeds = cb.spirals(40, scaled=True), 0.02, range(5 if options.small else options.seeds)
     heading("Timed eras; the paper's in brackets", *(f"{low}, {high}" for low, high in PAIRS))
     for title, (fast, published) in PLACINGS.items():
         net, cells = paced(era / len(X) / (FAST if team.rank == fast else SLOW))(5, epochs=30_000, **NET), []
