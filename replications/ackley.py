@@ -39,8 +39,8 @@ def cycles_to_solve(size: int, machine: BoltzmannMachine) -> int | None:
 
 def encoders(options: Options) -> None:
     heading("Task", "Settings", "Solved", "Median cycles", "Published: solved, median cycles")
-    seeds = range(1 if options.small else options.seeds)
-    for size, hidden, off_to_on, suited, published in TASKS[:1] if options.small else TASKS:
+    seeds = range(10 if options.small else options.seeds)
+    for size, hidden, off_to_on, suited, published in TASKS:
         recipe = options.recipe or suited
         machines = (BoltzmannMachine(hidden, **recipes(off_to_on)[recipe], random_state=seed) for seed in seeds)
         solved = [cycles for machine in machines if (cycles := cycles_to_solve(size, machine))]

@@ -58,8 +58,8 @@ def measure_betas(problem: cb.Problem, counts: list[int], reads: int) -> dict[in
 
 
 def convergence(options: Options) -> None:
-    size, reads = (96, 64) if options.small else (768, 1024)
-    counts, betas = [p for p in (2, 4, 8, 16, 32, 64, 128, 256, 384, 768) if p <= size], []
+    size, reads = (96, 1024) if options.small else (768, 1024)
+    counts, betas = [p for p in (2, 4, 8, 16, 32, 64, 128, 256, 384) if p < size] + [size], []
     heading(f"Beta with {size} units; processors:", *counts)
     for name, problem in problems(size).items():
         betas.append(measure_betas(problem, counts, reads))
@@ -123,7 +123,7 @@ def cycles_to_learn(size: int, processors: int, seed: int) -> float:
 
 
 def learning(options: Options) -> None:
-    size, counts, seeds = (4, (1, 4), 1) if options.small else (8, (1, 2, 4, 8, 12, 24), options.seeds)
+    size, counts, seeds = (4, (1, 4, 12), 5) if options.small else (8, (1, 2, 4, 8, 12, 24), options.seeds)
     heading(f"Processors, for {3 * size} units", "Solved", "Median cycles", "Lambda", "Learning speed-up on a ring")
     machine, medians = {"neurons": 3 * size, "examples": size * REPEATS, "trials": size * len(COOLING)}, {}
     for p in counts:

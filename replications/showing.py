@@ -18,7 +18,7 @@ team = cb.Team.world()
 
 def command(description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--small", action="store_true", help="a quick run that shows only that the script works")
+    parser.add_argument("--small", action="store_true", help="a quick run, on smaller tasks or fewer seeds")
     parser.add_argument("--figures", type=Path, default=Path(), metavar="FOLDER", help="by default the current one")
     return parser
 

@@ -25,7 +25,7 @@ def digits(options: Options, part: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def net(options: Options, batch: int, epochs: int, seed: int) -> cb.DBN:
-    layers, epochs = ((20, 40), 2) if options.small else (LAYERS, epochs)
+    layers, epochs = ((100, 400), min(epochs, 15)) if options.small else (LAYERS, epochs)
     return cb.DBN(layers, epochs=epochs, batch_size=batch, learning_rate=0.1, random_state=seed)
 
 
@@ -36,7 +36,7 @@ def label(axes: Axes, quantity: str) -> None:
 
 def errors(options: Options) -> None:
     (X, y), (test_X, test_y) = digits(options, "train"), digits(options, "t10k")
-    seeds, tuning = (1, 1) if options.small else (options.seeds, options.tuning_epochs)
+    seeds, tuning = 1 if options.small else options.seeds, options.tuning_epochs
     percent = np.zeros((len(SLOPES), len(BATCHES), seeds))
     heading("Batch", *(f"{name} error in %: mean (least, most)" for name in SLOPES))
     for place, batch in enumerate(BATCHES):
