@@ -87,10 +87,11 @@ def test_the_shell_completes_a_word_with_nothing_heavy_imported():
 @pytest.mark.heavy
 def test_a_type_checker_sees_real_types(tmp_path):
     (tmp_path / "use.py").write_text(
-        "import conbrio as cb\ncb.MLPClassifier(activation='rellu')\nn: int = cb.load('m')\n"
+        "import conbrio as cb\ncb.MLPClassifier(activation='rellu')\nreveal_type(cb.load('m'))\n"
         "cb.train(cb.RBM(), 'data', cv='3')\ncb.cellular.run('image', 'edge').nothing\ncb.RBM(3, sampler='pcd')\n"
     )
     found = subprocess.run(
         [sys.executable, "-m", "mypy", tmp_path / "use.py"], capture_output=True, text=True, cwd=ROOT
     )
-    assert set(re.findall(r"use\.py:(\d): error", found.stdout)) == {"2", "3", "4", "5"}
+    assert set(re.findall(r"use\.py:(\d): error", found.stdout)) == {"2", "4", "5"}
+    assert re.search(r"use\.py:3: note: Revealed type is .*RBM \| .*DBN", found.stdout)

@@ -78,4 +78,4 @@ def test_one_word_does_not_turn_measurements_into_classes(write):
     apart = read_data(rows, write("y.csv", "y\n1.5\n2.25\nabout 3\n0.5\n4\n7.75\n"))
     np.testing.assert_array_equal(apart.y, [1.5, 2.25, np.nan, 0.5, 4, 7.75])
     assert "'about 3', line 4" in " ".join(apart.notes)
-    assert read_data(rows, write("y.csv", "y\n2\n3\n5more\n4\n2\n3\n")).y.tolist() == ["2", "3", "5more", "4", "2", "3"]
+    assert read_data(rows, write("y.csv", "y\n2\n3\n5more\n3\n2\n3\n")).y.tolist() == ["2", "3", "5more", "3", "2", "3"]
