@@ -137,7 +137,7 @@ def test_a_later_libsvm_file_has_the_columns_of_training(write, tmp_path, zero_b
 
 
 def test_libsvm_is_padded_but_not_cut_for_a_model_of_other_data(write):
-    later = Data(write("a.svm", "1 2:0.5\n"))
+    later = Data(write("a.svm", "# Column indices are one-based\n1 2:0.5\n"))
     assert later.examples(Expectation(None, 3, None)).X.tolist() == [[0, 0.5, 0]]
     with pytest.raises(InputError, match="2 values a row, but the model takes 1"):
         later.examples(Expectation(None, 1, None))

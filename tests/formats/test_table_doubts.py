@@ -143,3 +143,33 @@ def test_random_tables_come_back_or_are_refused_with_an_option_that_settles_them
             table, refused = read_table(path, **named), refused + 1
         assert table.astype(object).where(table.notna(), None).to_numpy().T.tolist() == columns, text
     assert refused < 30
+
+
+def test_statistics_below_a_mean_are_no_data_but_a_state_or_a_name_is(write):
+    rows = "".join(f"p{row},{row},{2 * row}\n" for row in range(5))
+    assert len(read_table(write("a.csv", f"who,a,b\n{rows}Mean,2,4\nSD,1.6,3.2\nMax,4,8\n"))) == 5
+    assert len(read_table(write("a.csv", f"who,a,b\n{rows}\nN,5,5\nSD,1.6,3.2\n"))) == 5
+    assert len(read_table(write("a.csv", f"who,a,b\n{rows}SD,1.6,3.2\nMax,4,8\n"))) == 7
+
+
+@pytest.mark.parametrize("target", [None, "Q3"])
+def test_several_rows_of_words_under_the_header_are_no_data(write, target):
+    top = "Q1,Q2,Q3\nYour age,Your height,Again?\n{QID1},{QID2},{QID3}\n"
+    table = read_table(write("a.csv", top + "20,170,yes\n30,180,no\n" * 3), target=target)
+    assert table.to_dict("list") == {"Q1": [20, 30] * 3, "Q2": [170, 180] * 3, "Q3": ["yes", "no"] * 3}
+
+
+@pytest.mark.parametrize("top", ["", "# L = 32 T = 2.27\n"])
+def test_a_comment_is_neither_a_row_nor_a_header_whatever_its_length(write, top):
+    data = read_data(write("a.dat", f"{top}1 2 3\n4 5 7\n# run 2\n7 1 9\n3 8 2\n"))
+    assert (data.columns, data.values.tolist()) == (None, [[1, 2, 3], [4, 5, 7], [7, 1, 9], [3, 8, 2]])
+
+
+def test_fortrans_exponents(write):
+    assert read_data(write("a.dat", " 0.46D+02 -1.5d-1\n 0.10D+01 2.0D+00\n")).values.tolist() == [[46, -0.15], [1, 2]]
+
+
+@pytest.mark.parametrize(("ticks", "other"), [(["1,2", "1", "2,3"], "0.5"), (["1,2", "3", "1,2,3", "2,3"], "5")])
+def test_ticked_choices_are_no_fractions(write, ticks, other):
+    table = read_table(write("a.csv", "days,hours\n" + "".join(f'"{cell}",{other}\n' for cell in ticks)))
+    assert table.days.tolist() == ticks

@@ -183,3 +183,23 @@ def test_one_far_off_cell_does_not_flatten_a_column_that_the_net_standardises(ne
     slipped[7, 1] = 5e6
     np.testing.assert_array_equal(cb.train(net, (slipped, y)).outputs(X), clean.outputs(X))
     assert "Column 2 has 1 far-off cell, such as 5e+06 in row 8" in caplog.text
+
+
+@pytest.mark.parametrize("count", [1, 3, 10])
+def test_a_later_matrix_has_an_example_a_column_if_the_training_one_had(count):
+    X = np.random.default_rng(0).normal(size=(40, 3))
+    scipy.io.savemat("a.mat", {"features": X.T, "y": np.arange(40) % 2})
+    scipy.io.savemat("b.mat", {"features": X[:count].T})
+    cb.train(cb.MLPClassifier(3, epochs=1), "a.mat", output="m.safetensors")
+    model = cb.Model.of(cb.load("m.safetensors"))
+    np.testing.assert_array_equal(model.predict_proba("b.mat"), model.predict_proba(X[:count]))
+
+
+def test_libsvm_must_show_its_first_index_to_a_model_of_another_format(tmp_path):
+    model = cb.train(cb.MLPClassifier(3, epochs=1), (np.random.default_rng(0).normal(size=(40, 3)), np.arange(40) % 2))
+    (path := tmp_path / "a.svm").write_text("0 1:2 2:3\n")
+    with pytest.raises(cb.InputError, match="End any line with 3:0"):
+        model.predict(path)
+    for line, row in ("0 1:2 2:3 3:0", [2, 3, 0]), ("0 0:0 1:2 2:3", [0, 2, 3]):
+        path.write_text(line)
+        np.testing.assert_array_equal(model.predict_proba(path), model.predict_proba([row]))

@@ -102,3 +102,41 @@ def test_a_stray_cell_in_a_file_of_labels_costs_only_its_row(name):
 def test_one_leading_zero_does_not_retype_a_column():
     found = training("x,y\n05,05\n" + "".join(f"{x},{x}\n" for x in X[:20]), target="y")
     assert (found.task, found.y[0], found.X.shape[1]) == ("regression", 5, 1)
+
+
+@pytest.mark.parametrize("last", ["average,2,3", "very good,,"])
+def test_a_last_row_that_looks_like_a_footer_is_predicted(last):
+    rows = "".join(f"{['good', 'average', 'very good'][row % 3]},{x},{x * x},{x + 1}\n" for row, x in enumerate(X))
+    assert len(later(training(f"grade,a,b,y\n{rows}", target="y"), f"grade,a,b\ngood,1,2\ngood,3,4\n{last}\n").X) == 3
+
+
+def test_values_a_thousand_times_too_small_are_warned_of(caplog):
+    trained = training("x,y\n" + "".join(f"{1000 * x:.0f},{x}\n" for x in X[:20] + 0.003), target="y")
+    later(trained, "x\tz\n2.251\t1\n3.333\t2\n")
+    assert "a thousand times it is within" in caplog.text
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "utf-8"])
+def test_the_training_encoding_holds_for_labels_and_for_later_text_that_is_not_unicode(encoding):
+    Path("a.csv").write_text("x,z\n" + "1,шип\n2,плющ\n" * 3, "cp1251")
+    Path("y.txt").write_text("шип\nплющ\n" * 3, "cp1251")
+    trained = Data("a.csv", TableOptions(labels="y.txt", encoding="cp1251")).for_perceptron()
+    assert trained.y.tolist() == ["шип", "плющ"] * 3
+    Path("new.csv").write_text("x,z\n1,шип\n2,плющ\n", encoding)
+    np.testing.assert_array_equal(Data("new.csv").examples(trained.expectation).X, trained.X[:2])
+
+
+@pytest.mark.parametrize(("code", "missing"), [(-999, ()), (0, 0)])
+def test_a_code_among_the_targets_of_arrays_costs_its_row(code, missing):
+    np.savez("a.npz", X=np.c_[X, -X], y=np.r_[code, X[1:]])
+    for given in "a.npz", (np.c_[X, -X], np.r_[code, X[1:]]):
+        np.testing.assert_array_equal(Data(given, TableOptions(missing=missing)).for_perceptron().y, X[1:])
+
+
+def test_a_declared_code_is_no_class_and_no_input_of_an_array():
+    np.save("a.npy", np.c_[X[:4], [1, 2, 3, 77]])
+    Path("y.txt").write_text("0\n1\n-999\n1\n")
+    with pytest.raises(cb.InputError, match="row 3 is -999, a missing value"):
+        cb.read_data("a.npy", "y.txt", missing=-999)
+    with pytest.raises(cb.InputError, match="holds 77, a missing value"):
+        cb.read_data("a.npy", missing=77)

@@ -17,6 +17,7 @@ from conbrio.preparation.ranges import column_ranges, divide_by_255, is_eight_bi
 class Settled(TypedDict, total=False):
     first_index: int  # of a LIBSVM file's columns
     labels: str  # their variable in a .mat or .npz file
+    examples_last: bool  # whether a MATLAB matrix had an example a column
 
 
 @dataclass(frozen=True, eq=False)

@@ -57,6 +57,9 @@ class Delimited:
     def equal_to(self, place: int) -> Array:
         return self.lines.equal_to(self.lines.text(place))
 
+    def comments(self) -> Array:
+        return self.lines.starting_with("# ")
+
     def count(self, rows: Array, text: str) -> int:
         return self.lines[rows].joined(b"").count(text.encode())
 

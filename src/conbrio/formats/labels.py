@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from conbrio.core.memory import Array
 from conbrio.core.naming import setting
 from conbrio.core.phrases import counted, dimensions
 from conbrio.core.text import text_array
+from conbrio.preparation.numerals import read_numerals
 
 LABEL_NAMES = frozenset({"label", "labels", "class", "classes", "target", "targets", "y"})
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -51,6 +53,16 @@ def labels_from_names(names: list[str]) -> Array:
     if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in set(names)):
         return np.array(names).astype(np.int64)
     return text_array([unicodedata.normalize("NFC", name) for name in names])  # macOS parts accents from letters
+
+
+def without_codes(y: Array, codes: Sequence[str]) -> Array:
+    """A measurement that is one of the `codes` for a missing value becomes NaN. Other labels cannot be missing."""
+    if not codes or not (marked := np.isin(y, read_numerals(codes, ".") if y.dtype.kind in "iuf" else codes)).any():
+        return y
+    if y.dtype.kind == "f" and y.ndim == 1:
+        return np.where(marked, np.nan, y)
+    row = np.argwhere(marked)[0, 0]
+    raise InputError(f"The label of row {row + 1:,} is {y[marked][0]}, a missing value. Remove the example.")
 
 
 def _refuse_strays(y: Array, source: str) -> None:

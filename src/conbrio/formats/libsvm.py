@@ -24,7 +24,13 @@ def read_libsvm(path: Path, text: str, first: int | None, width: int, *, labelle
     rows, y = parsed
     notes = []
     if first is None:
-        first = 0 if (rows.indices == 0).any() or re.search(r"(?m)^# Column indices are zero-based", text) else 1
+        stated = re.search(r"(?m)^# Column indices are (zero|one)-based", text)
+        first = 0 if (rows.indices == 0).any() or (stated and stated[1] == "zero") else 1
+        if first and not stated and rows.shape[1] <= width:
+            raise InputError(
+                f"{path} does not show whether its indices count from 0 or from 1, and the model learned from another "
+                f"format. End any line with {width}:0 if they count from 1, or put 0:0 after its label."
+            )
         width = max(width, rows.shape[1] - first)
     elif unseen := int(((rows.indices < first) | (rows.indices >= first + width)).sum()):
         notes.append(f"Left out {counted(unseen, 'value')} at indices that no training row had.")

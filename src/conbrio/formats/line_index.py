@@ -62,6 +62,11 @@ class LineIndex:
         marked[marked] = [other == text for other in self[marked]]
         return marked
 
+    def starting_with(self, text: str) -> Array:
+        marked: Array = self._codes[self.starts] == text.encode()[0]
+        marked[marked] = [line.startswith(text) for line in self[marked]]
+        return marked
+
     def unpaired_quotes(self) -> Array:
         """Marks the lines that have an odd number of quotation marks."""
         quotes = self._quotes()

@@ -13,14 +13,15 @@ from conbrio.core.phrases import listed
 from conbrio.formats.arrays import dataset_from_array
 from conbrio.formats.dataset import Dataset, Settled
 from conbrio.formats.idx import read_idx
-from conbrio.formats.labels import LABEL_NAMES, labels_from_array
+from conbrio.formats.labels import LABEL_NAMES, labels_from_array, without_codes
 from conbrio.formats.libsvm import read_libsvm
 from conbrio.formats.mat import read_mat_arrays
 from conbrio.formats.npy import read_npy, read_npz
 from conbrio.formats.opening import Format, format_of
 from conbrio.formats.patterns import read_patterns
-from conbrio.formats.text import Dialect, data_text
+from conbrio.formats.text import Dialect, Notation, data_text
 from conbrio.formats.variables import Variables
+from conbrio.preparation.numerals import read_numerals
 from conbrio.preparation.options import Missing
 
 if TYPE_CHECKING:
@@ -70,12 +71,10 @@ def read_data(
     >>> cb.read_data("images.npy").X[0]
     array([1., 1., 1., 1.], dtype=float32)
     """
-    column, dialect = (
-        None if target is None else str(target),
-        Dialect(sheet, encoding, decimal, header, separator, missing),
-    )
+    column = None if target is None else str(target)
+    dialect = Dialect(sheet, encoding, decimal, header, separator, missing)
     content = open_data(Source(Path(path), labels, [column] if column else [], variable, dialect))
-    return as_dataset(content, labels, column, None)
+    return as_dataset(content, labels, column, None, dialect)
 
 
 def open_data(
@@ -104,10 +103,11 @@ def open_data(
             "scipy.sparse.save_npz."
         )
     if kind in NAMED_ARRAYS:
-        variables, usual = _variables(path, kind), settled.get("labels")
+        variables = replace(_variables(path, kind), height=width if settled.get("examples_last") else 0)
+        usual = settled.get("labels")
         target = next(iter(targets), usual if usual in variables.arrays else None)
-        return variables.dataset(variable, target, labelled=labels is None, may_guess=not settled)
-    text = data_text(path, dialect.encoding) if kind is Format.TEXT else None
+        return variables.dataset(variable, target, labelled=labels is None, may_guess=not usual)
+    text = data_text(path, dialect) if kind is Format.TEXT else None
     patterns = read_patterns(path, text) if text else None
     if kind in TABLES and not patterns:
         return open_any_table(path, [*targets, *known], dialect, text)
@@ -121,9 +121,7 @@ def open_data(
         read, origin = ONE_ARRAY[kind]
         return dataset_from_array(read(path), str(path), origin)
     if kind is Format.LIBSVM:
-        return read_libsvm(
-            path, data_text(path, dialect.encoding), settled.get("first_index"), width, labelled=labels is None
-        )
+        return read_libsvm(path, data_text(path, dialect), settled.get("first_index"), width, labelled=labels is None)
     from conbrio.formats.image_folder import read_image_folder, read_images
 
     return read_images([path], path.parent) if kind else read_image_folder(path, labelled=labels is None)
@@ -138,11 +136,14 @@ def open_any_table(path: Path, names: Sequence[str], dialect: Dialect, text: str
     from conbrio.formats.arff import read_arff
     from conbrio.formats.parquet import read_parquet
 
-    frame = read_arff(path, data_text(path, dialect.encoding)) if kind is Format.ARFF else read_parquet(path)
-    return replace(FrameTable.of(frame, str(path)), cells=frame).without(dialect.missing_codes)
+    frame = read_arff(path, data_text(path, dialect.checked())) if kind is Format.ARFF else read_parquet(path)
+    table = FrameTable(path, frame, (), Notation(header=True, encoding=dialect.encoding))
+    return table.without(dialect.missing_codes)
 
 
-def as_dataset(source: Dataset | Table, labels: PathLike | None, target: str | None, usual: str | None) -> Dataset:
+def as_dataset(
+    source: Dataset | Table, labels: PathLike | None, target: str | None, usual: str | None, dialect: Dialect
+) -> Dataset:
     """What `open_data` gave, as numbers with their labels. The column `usual` holds those unless another is named."""
     if not isinstance(source, Dataset):
         from conbrio.formats.number_table import dataset_from_table
@@ -152,15 +153,24 @@ def as_dataset(source: Dataset | Table, labels: PathLike | None, target: str | N
         categories, source = source.cells.select_dtypes("category"), dataset_from_table(source, target)
         if coded := [name for name, column in categories.items() if name != source.target and column.nunique() > 2]:
             source = source.with_notes(f"Took the categories of {listed(coded)} as numbers. An mlp keeps them apart.")
+    elif codes := [code for code in read_numerals(dialect.missing_codes, ".") if code in source.values]:
+        raise InputError(f"The data holds {codes[0]:g}, a missing value. Only a table can have those.")
     if labels is None:
-        return source
-    y, notes = read_labels(labels, len(source.values))
+        return source if source.y is None else replace(source, y=without_codes(source.y, dialect.missing_codes))
+    y, notes = read_labels(labels, len(source.values), dialect)
     return source.with_labels(y).with_notes(*notes)
 
 
-def read_labels(labels: PathLike, count: int) -> tuple[Array, list[str]]:
-    """The labels of `count` examples, and notes."""
-    kind = format_of(path := Path(labels).expanduser())
+def read_labels(labels: PathLike, count: int, dialect: Dialect) -> tuple[Array, list[str]]:
+    """The labels of `count` examples, and notes. The `dialect` is that of the examples."""
+    usual = Notation(encoding=dialect.usual.encoding)
+    own = Dialect(encoding=dialect.encoding, decimal=dialect.decimal, usual=usual)
+    y, notes = _labels_in(Path(labels).expanduser(), count, own)
+    return without_codes(y, dialect.missing_codes), notes
+
+
+def _labels_in(path: Path, count: int, dialect: Dialect) -> tuple[Array, list[str]]:
+    kind = format_of(path)
     if kind in ONE_ARRAY:
         read, _ = ONE_ARRAY[kind]
         return labels_from_array(read(path), count, str(path)), []
@@ -169,7 +179,7 @@ def read_labels(labels: PathLike, count: int) -> tuple[Array, list[str]]:
     if kind in TABLES:
         from conbrio.formats.number_table import labels_from_table
 
-        return labels_from_table(open_any_table(path, list(LABEL_NAMES), Dialect()), count)
+        return labels_from_table(open_any_table(path, list(LABEL_NAMES), dialect), count)
     raise InputError(f"{path} is {kind.value}, not a file of labels.")
 
 

@@ -111,7 +111,7 @@ def open_table(
         if kind is not Format.TEXT or dialect.sheet is not None:
             wanted = "a table" if dialect.sheet is None else "a workbook with sheets"
             raise InputError(f"{path} is {kind.value}, not {wanted}.")
-        text = data_text(path, dialect.encoding)
+        text = data_text(path, dialect)
     return _table(Delimited.of(text, path, known, dialect), known, dialect)
 
 
@@ -152,7 +152,7 @@ def _table(grid: Grid, names: Collection[str], dialect: Dialect) -> Table:
     )
     if decimal == "," or dialect.decimal:
         cells.attrs["decimal"] = decimal  # for numerals that are still text, such as 1,250 kg
-    notation = Notation(grid.separator, decimal, bool(layout.header))
+    notation = Notation(grid.separator, decimal, bool(layout.header), encoding=dialect.encoding)
     return Table(path, cells, tuple(notes), notation, (grid, layout), kept, row_names).without(dialect.missing_codes)
 
 

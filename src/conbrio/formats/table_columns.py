@@ -52,6 +52,9 @@ def settle(frame: pd.DataFrame, tried: str, grid: Grid, layout: Layout, dialect:
     has_lists = grid.separator == "," != held and all(c.share(CHOICES) == 1 for c in texts.values() if c.mark == ",")
     for place, cells in texts.items():
         mark, is_open = decimal, not dialect.decimal and _holds_numerals(cells) and not cells.mark
+        if has_lists and cells.mark == "," and ("." in marks or any(text.count(",") > 1 for text in cells.texts)):
+            frame[place] = pd.Categorical(cells.spread([name or None for name in cells.names], None, object))
+            continue
         try:
             if is_open and has_lists and marks and doubtful(cells.texts, strictly=True) and not doubtful(cells.texts):
                 marks.add(mark := ".")

@@ -19,7 +19,10 @@ from conbrio.preparation.numerals import MISSING, NUMERAL
 
 type Row = list[str]
 
-TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|average|mean", re.IGNORECASE)
+TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt", re.IGNORECASE)
+MEAN = re.compile(r"average|mean|mittelwert", re.IGNORECASE)  # or a category, in a few rows that are to be predicted
+STATISTIC = re.compile(r"s\.?d\.?|st\.?d(ev)?|sem?|var(iance)?|median|m(in|ax)(imum)?|n|count", re.IGNORECASE)
+MOST_STATISTICS = 10
 TOP_ROWS, TOP_CELLS, TOP_COLUMNS = 100, 20_000, 200  # in which the header is looked for
 
 
@@ -38,6 +41,7 @@ class Grid(Protocol):
     def blanks(self) -> dict[int, str]: ...  # the other lines
     def row(self, place: int) -> Row: ...
     def equal_to(self, place: int) -> Array: ...
+    def comments(self) -> Array: ...  # marks the rows that start with # and a space
     def count(self, rows: Array, text: str) -> int: ...
     def values(self, rows: Array, width: int, decimal: str, sample: Sequence[Row]) -> pd.DataFrame: ...
     def texts(self, rows: Array, width: int, columns: Sequence[int]) -> pd.DataFrame: ...
@@ -69,7 +73,7 @@ def find_layout(grid: Grid, names: Collection[str], dialect: Dialect) -> Layout:
     if dialect.header not in (None, bool(header)):
         header, start = ((sample[top] + [""] * width)[:width], top + 1) if dialect.header else (None, top)
     width = len(header) if header else width
-    rows, notes = _rows(grid, header, top, start, width)
+    rows, notes = _rows(grid, header, top, start, width, dialect.every_row)
     return Layout(header, top, rows, width, is_sure or dialect.header is not None, sample[start:], notes)
 
 
@@ -107,8 +111,10 @@ def _top_of_table(rows: Sequence[Row], numeric: Sequence[int], names: Collection
         if (known := words.intersection(map(str.lower, row))) and _filled(row) >= used:
             below = [other for other in rows[index + 1 :] if other != row]
             if known.isdisjoint(cell.lower() for other in below for cell in other):
-                has_units = len(below) > 1 and len(numeric) > 1 and are_words(index + 1) and not recurs(index + 1)
-                return index, index + 1 + has_units, True
+                start, last = index + 1, index + len(below) - 1
+                while start <= last and len(numeric) > 1 and are_words(start) and not recurs(start):  # units
+                    start += 1
+                return index, start, True
             break
     for index, row in enumerate(rows if numeric else ()):
         cells = [row[column] for column in numeric if column < len(row) and row[column]]
@@ -119,8 +125,11 @@ def _top_of_table(rows: Sequence[Row], numeric: Sequence[int], names: Collection
         if not cells:
             is_data = follows_header and not any(map(are_words, range(index, min(index + 5, len(rows)))))
         if is_data or (cells and set(cells) <= MISSING):
-            if index < 2 or not are_words(index - 2) or len(set(rows[index - 2][:used]) - {""}) < max(2, used):
-                return index - 1, index, True
+            top = index - 1
+            while top > 0 and are_words(top - 1) and len(set(rows[top - 1][:used]) - {""}) >= max(2, used):
+                top -= 1
+            if top == index - 1 or (top < index - 2 and not recurs(index - 1)):
+                return top, index, True
             # Of two rows of words the second may be data; or units, if it has blanks, repeats or only brackets.
             units = (rows[index - 1] + [""] * used)[:used]
             has_units = len(set(units)) < used or "" in units[1:] or all(unit[:1] in "([" for unit in units)
@@ -135,6 +144,8 @@ def _header(row: Row, data: Sequence[Row], width: int) -> Row | None:
     """The names in the line above the data, unless that is a title."""
     if row[0].startswith("#"):  # numpy.savetxt's header
         row = row[1:] if row[0] == "#" and len(row) > width else [row[0].lstrip("# "), *row[1:]]
+        if _filled(row) > width:
+            return None
     if commonest(list(map(_filled, data or [row]))) <= _filled(row):
         return (row + [""] * width)[: max(width, _filled(row))]
     first = [other[0] for other in data]
@@ -144,7 +155,7 @@ def _header(row: Row, data: Sequence[Row], width: int) -> Row | None:
     return None
 
 
-def _rows(grid: Grid, header: Row | None, top: int, start: int, width: int) -> tuple[Array, list[str]]:
+def _rows(grid: Grid, header: Row | None, top: int, start: int, width: int, every_row: bool) -> tuple[Array, list[str]]:
     """The places of the data, and notes on the other rows."""
     places, notes = np.arange(len(grid.numbers)), []
     is_row = places >= start
@@ -165,7 +176,9 @@ def _rows(grid: Grid, header: Row | None, top: int, start: int, width: int) -> t
             )
         if width > 1 and not all(map(NUMERAL.fullmatch, filter(None, header))):
             skip(places[is_row & grid.equal_to(top)], "with the header again")
-    skip(places[is_row][_footer_start(grid, places[is_row], width) :], "below the table")
+    if 2 * np.count_nonzero(comments := is_row & grid.comments()) < np.count_nonzero(is_row):
+        skip(places[comments], "of comment")
+    skip(places[is_row][_footer_start(grid, places[is_row], width, every_row) :], "below the table")
     odd = {place: grid.row(place) for place in places[is_row & (grid.widths != width)].tolist()}
     skip(places[[place for place, row in odd.items() if row[0][:1] == "#"]], "of comment")
     if long := [place for place, row in odd.items() if is_row[place] and _filled(row) > width]:
@@ -183,16 +196,22 @@ def _rows(grid: Grid, header: Row | None, top: int, start: int, width: int) -> t
     return places[is_row], notes
 
 
-def _footer_start(grid: Grid, rows: Array, width: int) -> int:
-    """Where the last rows begin, if each is a total, or one remark that is set apart from the data."""
+def _footer_start(grid: Grid, rows: Array, width: int, every_row: bool) -> int:
+    """Where the last rows begin, if each is a total, a statistic, or one remark that is set apart from the data.
+
+    SD or Max could also name a row of data, so those count only below a total, a mean or a blank row.
+    """
     start = len(rows)
-    while start > 1 and width > 1:
-        row = grid.row(rows[start - 1])
+    for place in range(len(rows) - 1 if width > 1 else 0, 0, -1):
+        row = grid.row(rows[place])
         first, *others = [cell for cell in row if cell] or [""]
-        follows_gap = grid.numbers[rows[start - 2]] + 1 < grid.numbers[rows[start - 1]]
-        is_apart = len(row) < width or follows_gap or (" " in first and width > 2)
+        word, follows_gap = first.rstrip(":"), grid.numbers[rows[place - 1]] + 1 < grid.numbers[rows[place]]
+        is_apart = len(row) < width or follows_gap or (" " in first and width > 2 and not every_row)
         is_remark = not others and is_apart and not NUMERAL.fullmatch(first)
-        if not (is_remark or (TOTAL.fullmatch(first.rstrip(":")) and grid.count(rows, first) == 1)):
+        is_total = TOTAL.fullmatch(word) or (MEAN.fullmatch(word) and (follows_gap or not every_row))
+        is_statistic = STATISTIC.fullmatch(word)
+        if is_remark or (is_total and grid.count(rows, first) == 1) or (is_statistic and follows_gap):
+            start = place
+        elif not is_statistic or start - place > MOST_STATISTICS:
             break
-        start -= 1
     return start

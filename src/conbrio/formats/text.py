@@ -1,5 +1,6 @@
 """A whole text file, compressed or not, in whichever of the usual encodings it was saved."""
 
+import codecs
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +16,7 @@ from conbrio.formats.opening import Format, explained, format_of, unpacked, unpa
 from conbrio.preparation.names import as_texts
 
 MOST_BYTES = 2 * 10**9
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # a file of numbers has too few words to tell more apart
+UNICODE = ["utf_8", "utf_16", "utf_32"]  # a file of numbers has too few words to tell other encodings apart
 
 DECIMAL_MARKS = {"point": ".", ".": ".", "comma": ",", ",": ",", None: None}
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}  # a tie goes to the earlier
@@ -28,6 +29,7 @@ class Notation(NamedTuple):
     decimal: str | None = None  # both marks, if its columns differ
     header: bool | None = None
     missing: tuple[str, ...] = ()
+    encoding: str | None = None  # if the user named it
 
 
 class Dialect(NamedTuple):
@@ -61,13 +63,14 @@ class Dialect(NamedTuple):
         return self if path.is_file() and format_of(path) is Format.XLSX else self._replace(sheet=None)
 
 
-def data_text(path: Path, encoding: str | None) -> str:
+def data_text(path: Path, dialect: Dialect) -> str:
     """The text of a file of examples, with plain line ends and spaces."""
     unknown = (
         "is not a format that conbrio reads: IDX, .npy, .npz, .mat, CSV, .xlsx, ARFF, Parquet, LIBSVM, FANN, Proben1 "
         f"or an image. If it is text, give its {setting('encoding')}."
     )
-    return plain(read_text(path, 4, "Save it as .npy, which has no limit.", unknown, encoding))
+    too_long = "Save it as .npy, which has no limit."
+    return plain(read_text(path, 4, too_long, unknown, dialect.encoding, dialect.usual.encoding))
 
 
 def plain(text: str) -> str:
@@ -77,8 +80,13 @@ def plain(text: str) -> str:
     return text.replace("\N{BYTE ORDER MARK}", "").removesuffix("\x1a")
 
 
-def read_text(path: Path, growth: int, if_too_long: str, if_not_text: str, encoding: str | None = None) -> str:
-    """Parsing it will take `growth` times its size. The next two arguments end the messages of refusal."""
+def read_text(
+    path: Path, growth: int, if_too_long: str, if_not_text: str, encoding: str | None = None, usual: str | None = None
+) -> str:
+    """Parsing it will take `growth` times its size. The next two arguments end the messages of refusal.
+
+    With no `encoding`, text that is not Unicode is in the `usual` one.
+    """
     with explained(path), unpacked(path) as file:
         size = unpacked_size(path, MOST_BYTES + 1)
         if size > MOST_BYTES:
@@ -92,7 +100,8 @@ def read_text(path: Path, growth: int, if_too_long: str, if_not_text: str, encod
             raise InputError(f"Cannot read {path} as {encoding}: {error}. Correct {setting('encoding')}.") from error
     else:
         # These settings turn off the test for prose, which numbers fail and which then garbles good UTF-8.
-        decoded = from_bytes(content, cp_isolation=ENCODINGS, steps=1, chunk_size=1, threshold=10).best()
+        tried = [*UNICODE, codecs.lookup(usual or "cp1252").name]
+        decoded = from_bytes(content, cp_isolation=tried, steps=1, chunk_size=1, threshold=10).best()
     if decoded is None or "\0" in str(decoded):
         raise InputError(f"{path} {if_not_text}")
     return str(decoded).replace("\N{MINUS SIGN}", "-")

@@ -14,7 +14,7 @@ from conbrio.core.naming import setting
 from conbrio.core.phrases import dimensions, listed
 from conbrio.core.pictures import ImageLayout
 from conbrio.formats.arrays import CHANNELS, dataset_from_array
-from conbrio.formats.dataset import Dataset
+from conbrio.formats.dataset import Dataset, Settled
 from conbrio.formats.labels import LABEL_NAMES, labels_from_array
 
 
@@ -48,6 +48,7 @@ class Variables:
     path: Path
     arrays: Mapping[str, Array | None]  # None for a variable that is no plain array
     matlab: bool
+    height: int = 0  # that of the training matrix, if it had an example a column
 
     def dataset(self, variable: str | None, target: str | None, *, labelled: bool, may_guess: bool) -> Dataset:
         """The examples in `variable` and, if `labelled`, the labels in `target`; or each in the one evident place."""
@@ -58,7 +59,7 @@ class Variables:
         label_name = target or usual or (self._only_classes(name, may_turn=not variable) if may_guess else None)
         dataset, used = self._part(name, label_name, labelled)
         if labelled and label_name and label_name != usual:
-            dataset = replace(dataset, settled={"labels": label_name})
+            dataset = replace(dataset, settled=dataset.settled | {"labels": label_name})
         notes = [f"Read {' and '.join(used)} from {self.path.name}."]
         if test_name := target in (None, usual) and self._find(CONVENTIONS.get(name.lower(), Convention("")).test):
             test_labels = self._conventional_labels(test_name) or self._plain_labels(test_name)
@@ -102,7 +103,7 @@ class Variables:
 
     def _part(self, name: str, label_name: str | None, labelled: bool) -> tuple[Dataset, list[str]]:
         """One variable's examples, and the names of the variables that went into them."""
-        array, notes = self._array(name), []
+        array, notes, settled = self._array(name), [], Settled()
         in_padova_layout = self.matlab and (
             name.endswith("batchdata") or self._conventional_labels(name) in ("data_labels", "N_list")
         )
@@ -110,11 +111,12 @@ class Variables:
             array = _unbatched(array)
         elif self.matlab and array.ndim > 1 and self._examples_come_last(name, label_name):
             array = np.moveaxis(array, -1, 0)
+            settled = Settled(examples_last=True) if array.ndim == 2 else settled
             notes.append(f"Took the last axis of {name}, of length {len(array):,}, to count the examples.")
         elif self.matlab and array.ndim == 3:
             notes.append(f"Took the first axis of {name}, of length {len(array):,}, to count the examples.")
         dataset = dataset_from_array(array, f"{name} in {self.path}", ".mat" if self.matlab else ".npz")
-        side = math.isqrt(dataset.values.shape[1])
+        dataset, side = replace(dataset, settled=settled), math.isqrt(dataset.values.shape[1])
         if in_padova_layout and array.shape[1:] == (side * side,):
             dataset = replace(dataset, image=ImageLayout((side, side), "F"))
             notes.append(f"Assumed that the pixels of {name} go by columns, as in MATLAB. The file does not say.")
@@ -132,6 +134,8 @@ class Variables:
             first, last = shape[0] in labels.shape, shape[-1] in labels.shape
             if first != last:
                 return last
+        if len(shape) == 2:
+            return shape[0] == self.height
         if len(shape) == 3:
             starts_as_image = max(shape[:2]) <= LONGEST_IMAGE * min(shape[:2])
             return shape[1] != shape[2] and (starts_as_image or shape[2] > shape[0])

@@ -75,6 +75,9 @@ class Sheet:
     def equal_to(self, place: int) -> Array:
         return np.asarray((self._cells == self._cells[place]).all(axis=1))
 
+    def comments(self) -> Array:
+        return np.zeros(len(self._cells), bool)
+
     def count(self, rows: Array, text: str) -> int:
         return int(np.count_nonzero(self._cells[rows] == text))
 

@@ -22,6 +22,7 @@ from conbrio.core.pictures import checked_layout
 from conbrio.core.text import text_array
 from conbrio.formats.arrays import dataset_from_array, densified
 from conbrio.formats.dataset import Dataset
+from conbrio.formats.labels import without_codes
 from conbrio.formats.reading import Source, as_dataset, open_data, read_labels
 from conbrio.formats.table import FrameTable, Table
 from conbrio.formats.text import Dialect, Notation
@@ -29,9 +30,11 @@ from conbrio.models import training_set
 from conbrio.models.examples import Examples, Expectation, from_numbers, from_table, prepared, tell
 from conbrio.models.options import DataOptions, File, TableOptions
 from conbrio.models.training_set import TrainingSet
-from conbrio.preparation.numerals import read_numerals
+from conbrio.preparation.outliers import missing_codes
 from conbrio.preparation.scaling import UnitScaler
 from conbrio.preparation.table_preparer import TablePreparer
+
+NOTHING = Expectation(None, 0, None)  # is expected of training data
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +69,7 @@ class Data:
 
     @cached_property
     def content(self) -> Dataset | Table:
-        return self._opened(Expectation(None, 0, None))
+        return self._opened(NOTHING)
 
     @property
     def is_labelled(self) -> bool:
@@ -113,14 +116,14 @@ class Data:
         content = self._opened(expected, every_row=bool(preparer) and not for_testing)
         if preparer and isinstance(content, Table):
             self._tell(content)
-            y = self._labels(len(content.cells)) if for_testing else None
+            y = self._labels(len(content.cells), expected) if for_testing else None
             return from_table(content, self.targets, y, preparer, expected, for_testing)
         data = self.numbers_for(expected, for_testing, content)
         return from_numbers(data.labelled() if for_testing else replace(data, y=None), expected, self.name)
 
     def numbers_for(self, expected: Expectation, for_testing: bool, opened: Dataset | Table | None = None) -> Dataset:
         """A table that has the training table's target column gets its labels from that."""
-        data = self._as_numbers(opened or self._opened(expected), next(iter(expected.targets), None))
+        data = self._as_numbers(opened or self._opened(expected), expected)
         if for_testing and self.path and data.test and not (self.options.labels or self.options.variable):
             self._tell(data.test, f"the test part of {self.name}")
             return data.test
@@ -141,7 +144,7 @@ class Data:
             raise InputError(
                 f"{setting('ignore')} and {setting('kinds')} name the columns of a table, for a perceptron."
             )
-        self._tell(data := self._as_numbers(self.content, None))
+        self._tell(data := self._as_numbers(self.content, NOTHING))
         return data
 
     @cached_property
@@ -149,23 +152,20 @@ class Data:
         if isinstance(self.content, Dataset):
             return training_set.of_dataset(self._numbers.labelled(), self.options.task, self.name)
         self._tell(self.content)
-        y = self._labels(len(self.content.cells))
+        y = self._labels(len(self.content.cells), NOTHING)
         return self._with_notation(training_set.of_table(self.content, self.targets, y, self.options))
 
     def _with_notation(self, training: TrainingSet) -> TrainingSet:
         return replace(training, notation=self.content.notation) if isinstance(self.content, Table) else training
 
     def _opened(self, expected: Expectation, every_row: bool = False) -> Dataset | Table:
-        own, usual = self.options, Notation(*expected.notation or ())
-        dialect = Dialect(
-            own.sheet, own.encoding, own.decimal, own.header, own.separator, own.missing, usual, every_row
-        )
+        dialect = self._dialect(expected)._replace(every_row=every_row)
         content = self._read(expected, dialect)
-        if isinstance(content, Table):
-            return content.without(dialect.missing_codes)
-        if codes := [code for code in read_numerals(dialect.missing_codes, ".") if code in content.values]:
-            raise InputError(f"{self.name} holds {codes[0]:g}, a missing value. Only a table can have those.")
-        return content
+        return content.without(dialect.missing_codes) if isinstance(content, Table) else content
+
+    def _dialect(self, expected: Expectation) -> Dialect:
+        own, usual = self.options, Notation(*expected.notation or ())
+        return Dialect(own.sheet, own.encoding, own.decimal, own.header, own.separator, own.missing, usual)
 
     def _read(self, expected: Expectation, dialect: Dialect) -> Dataset | Table:
         given, options = self._given, self.options
@@ -190,17 +190,20 @@ class Data:
         self._stamp = _stamp(self.path)
         return content
 
-    def _as_numbers(self, content: Dataset | Table, usual: str | None) -> Dataset:
+    def _as_numbers(self, content: Dataset | Table, expected: Expectation) -> Dataset:
         if len(self.targets) > 1:
             raise InputError("Only a perceptron's table can have several targets.")
-        data = as_dataset(content, self.options.labels, next(iter(self.targets), None), usual)
-        y = None if self._y is None else self._labels(len(data.values))
-        return data if y is None else data.with_labels(y)
+        target, usual = (next(iter(names), None) for names in (self.targets, expected.targets))
+        data = as_dataset(content, self.options.labels, target, usual, self._dialect(expected))
+        if self._y is not None and (y := self._labels(len(data.values), expected)) is not None:
+            data = data.with_labels(y)
+        return data if data.y is None else replace(data, y=_without_evident_codes(data.y))
 
-    def _labels(self, rows: int) -> Array | None:
+    def _labels(self, rows: int, expected: Expectation) -> Array | None:
         """Any that were given apart from the rows."""
+        dialect = self._dialect(expected)
         if self._y is None:
-            y, notes = read_labels(self.options.labels, rows) if self.options.labels else (None, [])
+            y, notes = read_labels(self.options.labels, rows, dialect) if self.options.labels else (None, [])
             tell(notes)
             return y
         y = np.asarray(self._y)
@@ -208,7 +211,7 @@ class Data:
             raise InputError(f"There are {rows:,} rows in {self.name}, but the labels have the shape {y.shape}.")
         if (missing := np.argwhere(pd.isna(y))).size:
             raise InputError(f"Row {missing[0, 0] + 1} (counting from 1) of {self.name} has no label. Remove it.")
-        y = y[:, 0] if y.shape[1:] == (1,) else y
+        y = without_codes(y[:, 0] if y.shape[1:] == (1,) else y, dialect.missing_codes)
         if y.dtype != object:  # whole numbers may be classes
             return y.astype(np.int64) if y.dtype.kind == "f" and (np.abs(y) < 2**53).all() and not (y % 1).any() else y
         return text_array(y.tolist()) if all(isinstance(label, str) for label in y) else np.array(y.tolist())
@@ -216,7 +219,7 @@ class Data:
     def _tell(self, content: Dataset | Table, name: str = "") -> None:
         if self.path:
             log.info("Read %s: %s.", name or self.name, content.description)
-            tell(content.notes)
+            tell(content.notes, logging.WARNING if isinstance(content, Table) else logging.INFO)
 
     def __len__(self) -> int:
         if self.rows is not None:
@@ -225,6 +228,15 @@ class Data:
 
     def __str__(self) -> str:
         return f"{counted(len(self), 'row')} of {self.name}"
+
+
+def _without_evident_codes(y: Array) -> Array:
+    """As in a table, a regression target such as -999 is missing."""
+    if y.dtype.kind != "f" or y.ndim > 1 or not len(rows := np.flatnonzero(marked := missing_codes(y))):
+        return y
+    count = counted(len(rows), "row")
+    log.warning("Left out %s whose target is far from the rest, such as %g in row %d.", count, y[rows[0]], rows[0] + 1)
+    return np.where(marked, np.nan, y)
 
 
 def _stamp(path: Path) -> tuple[int, ...]:

@@ -118,9 +118,10 @@ def prepared(preparer: TablePreparer, frame: pd.DataFrame, source: str) -> Array
     return X
 
 
-def tell(notes: Sequence[str]) -> None:
+def tell(notes: Sequence[str], level: int = logging.WARNING) -> None:
+    """Python shows a warning unasked."""
     for note in notes:
-        log.info("%s", note)
+        log.log(level, "%s", note)
 
 
 def _is_identifier(table: Table, name: str) -> bool:

@@ -123,6 +123,11 @@ class Number:
     def _scaling(self, cells: Cells, values: Array, notes: list[str]) -> Writer:
         least, most = self.low - FAR * self.sd, self.high + FAR * self.sd
         gaps = None
+        if values.max() < self.low <= 1000 * values.min() and 1000 * values.max() <= self.high:
+            notes.append(
+                f"{self.name}: every value is under the training range, and a thousand times it is within. "
+                f"Check the unit or, if a point parts the thousands, give {setting('decimal', 'comma')}."
+            )
         if self.far or not (values.min() >= least and values.max() <= most):
             _check_finite(cells, values)
             gaps = np.isnan(values) | self._far_off(values)

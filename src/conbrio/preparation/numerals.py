@@ -17,15 +17,16 @@ THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)  # 1,234 is a fr
 
 _CURRENCY = r"(?: ?[$€£¥₹] ?)?"
 _GROUPED = r"[1-9]\d{0,2}(?:,\d\d)*(?P<group>[., '\u2019\xa0\u202f])\d{3}(?:(?P=group)\d{3})*(?:(?!(?P=group))[.,]\d+)?"
+_FORTRAN = r"\d*\.\d+[dD][+-]\d+"
 NUMERAL = re.compile(
     rf"(?P<bracket>\()?(?P<sign>[+\u2212-])?{_CURRENCY}(?P<late_sign>-)?"
-    rf"(?P<digits>(?:\d+(?:[.,]\d+|\.)?|[.,]\d+)(?:[eE][+-]?\d+)?|[iI]nf|{_GROUPED})"
+    rf"(?P<digits>(?:\d+(?:[.,]\d+|\.)?|[.,]\d+)(?:[eE][+-]?\d+)?|{_FORTRAN}|[iI]nf|{_GROUPED})"
     r"(?P<end_sign>(?<=[.,]\d\d)-)?"  # as in accounts; 2- is a grade
     rf"{_CURRENCY}(?P<percent> ?%)?(?(bracket)\))",
     re.ASCII,
 )
 MEASURE = re.compile(r"[+-]?[0-9][0-9.,]*( [^\W\d_][\w/]{0,9}| ?°[CF]?|[kcmµ]?[gml])")  # 39.1 mm, but not 12A
-_PLAIN = {".": str.maketrans("", "", ", '\u2019\xa0\u202f"), ",": str.maketrans(",", ".", ". '\u2019\xa0\u202f")}
+_PLAIN = {".": str.maketrans("dD", "ee", ", '\u2019\xa0\u202f"), ",": str.maketrans(",", ".", ". '\u2019\xa0\u202f")}
 
 
 def decimal_mark(cells: Collection[str]) -> str | None:
