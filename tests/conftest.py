@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ import pytest
 
 
 def pytest_configure(config):
+    gc.set_threshold(50_000)  # as the command does
     # Idle threads of PyTorch and BLAS would spin on the core that another test needs.
     os.environ.update(OMP_WAIT_POLICY="passive", OPENBLAS_THREAD_TIMEOUT="4")
     # uv installs no bytecode, so with PYTHONDONTWRITEBYTECODE each process would compile SciPy's source again.
@@ -32,3 +34,7 @@ def digits():
     X, y = load_digits(return_X_y=True)
     order = np.random.default_rng(0).permutation(len(X))
     return (X[order] / 16).astype(np.float32), y[order]
+
+
+def pytest_collection_finish():
+    gc.freeze()

@@ -32,8 +32,9 @@ def launch(ranks, function, *arguments):
     """Call `function(team, *arguments)` of a test module on each of so many ranks, or on several numbers in turn."""
     module, sizes = Path(inspect.getfile(function)), ranks if isinstance(ranks, tuple) else (ranks,)
     program = (
-        f"import sys; sys.path[:0] = {[str(module.parent), str(Path(__file__).parent)]}; import ranks, {module.stem};"
-        f"ranks.call_on_teams({sizes}, {module.stem}.{function.__name__}, *{arguments!r})"
+        "import gc, sys; gc.disable();"  # which spares a quarter of the start
+        f"sys.path[:0] = {[str(module.parent), str(Path(__file__).parent)]}; import ranks, {module.stem};"
+        f"ranks.call_on_teams({sizes}, {module.stem}.{function.__name__}, *{arguments!r}); gc.freeze()"
     )
     return run(mpiexec(max(sizes), sys.executable, "-c", program))
 

@@ -89,7 +89,8 @@ def run_everything(team, outputs):
     team.agree(outside | {"total": shared["total"]})
 
 
-@pytest.mark.parametrize("ranks", [2, pytest.param(3, marks=pytest.mark.heavy)])
+@pytest.mark.heavy
+@pytest.mark.parametrize("ranks", [2, 3])
 def test_ranks_change_nothing(ranks):
     check_on(ranks, run_everything, list(map(printed_by, EXAMPLES)))
 

@@ -90,6 +90,7 @@ def test_centred_steps_match_the_reference(units, sampler, device):
 
 
 @pytest.mark.parametrize("device", ["cpu", "torch-cpu"])
+@pytest.mark.heavy
 def test_signed_statistics_in_bfloat16_match_the_reference(device):
     rbm, X = case("gaussian", "cd", device=device, precision="bfloat16")
     before, (expected, _) = [array.copy() for array in learned(rbm)], reference(rbm, X, 35)

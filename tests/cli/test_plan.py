@@ -89,6 +89,7 @@ def plans_in_a_job(team):
             assert any("share one machine's memory" in note for note in facts["notes"])
 
 
+@pytest.mark.heavy
 def test_a_jobs_network_is_measured():
     check_on(2, plans_in_a_job)
 

@@ -58,7 +58,7 @@ def test_trouble_on_one_rank_ends_the_job(trained, other, message):
     [
         ("command", signal.SIGINT, 130, "--resume"),
         pytest.param("rank", signal.SIGINT, 130, "--resume", marks=pytest.mark.heavy),
-        ("rank", signal.SIGKILL, 1, "A rank was killed"),
+        pytest.param("rank", signal.SIGKILL, 1, "A rank was killed", marks=pytest.mark.heavy),
         pytest.param("command", signal.SIGKILL, -9, "--resume", marks=pytest.mark.heavy),
     ],
 )

@@ -133,6 +133,7 @@ def test_empty_images_and_a_fixed_area_are_studied(stimuli):
     assert "area" not in Path("deep/er/units.csv").read_text()
 
 
+@pytest.mark.heavy
 def test_two_ranks_share_the_training():
     outcome = run([*PROCESS, *STUDY, "--copies", "2", *TINY, "--ranks", "2", "--json"])
     assert (outcome.returncode, json.loads(outcome.stdout)["ranks"]) == (0, 2)

@@ -75,6 +75,7 @@ def on_tensors(team):
     the_whole_family(team, "torch-cpu")
 
 
+@pytest.mark.heavy
 def test_the_tensor_engine_does_too():
     check_on(2, on_tensors)
 

@@ -5,6 +5,7 @@ from functools import partial
 from unittest import mock
 
 import numpy as np
+import pytest
 from ranks import check_on
 
 import conbrio as cb
@@ -83,6 +84,7 @@ def every_scheme(team):
     team.on_lead(partial(print, team.size))
 
 
+@pytest.mark.heavy
 def test_the_planner_assumes_the_bytes_of_real_runs():
     assert check_on((2, 3, 4), every_scheme).split() == ["2", "3", "4"]
 
