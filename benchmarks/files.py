@@ -28,7 +28,7 @@ def compare(job: str, ours: Callable[[], object], name: str, rival: Callable[[],
 def main(folder: Path) -> None:
     heading("Job", "Milliseconds", "Rival", "Its time over ours")
     path = folder / "table.csv"
-    for rows, columns in (500, 10), (30_000, 10), (300_000, 10), (5000, 784), (60, 20_000):
+    for rows, columns in (500, 10), (30_000, 10), (300_000, 10), (3_000_000, 10), (5000, 784), (60, 20_000):
         numbers(rows, columns).to_csv(path, index=False)
         compare(f"Read {rows:,} x {columns:,}", partial(cb.read_table, path), "read_csv", partial(pd.read_csv, path))
 

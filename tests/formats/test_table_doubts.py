@@ -173,3 +173,13 @@ def test_fortrans_exponents(write):
 def test_ticked_choices_are_no_fractions(write, ticks, other):
     table = read_table(write("a.csv", "days,hours\n" + "".join(f'"{cell}",{other}\n' for cell in ticks)))
     assert table.days.tolist() == ticks
+
+
+def test_a_table_is_the_same_in_however_many_pieces_it_is_parsed(write, monkeypatch):
+    columns = {"a": [*range(9), 0.5], "b": [*"123456789", "x"], "c": [None] * 9 + ["y"], "d": [*"uvuvuvuvu", None]}
+    whole = read_table(path := write("a.csv", pd.DataFrame(columns).to_csv(index=False)))
+    monkeypatch.setattr("conbrio.formats.delimited.PIECE_CELLS", 1)
+    monkeypatch.setattr("conbrio.formats.delimited.PIECE_ROWS", 3)
+    monkeypatch.setattr("conbrio.formats.line_index.PIECE_BYTES", 7)
+    pd.testing.assert_frame_equal(read_table(path), whole)
+    assert whole.b.tolist() == [*range(1, 10), "x"]

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
@@ -13,9 +12,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from conbrio.core import limits
 from conbrio.core.errors import InputError
 from conbrio.core.memory import Array
 from conbrio.core.naming import setting
+from conbrio.core.pool import map_in_threads
 from conbrio.formats.line_index import LineIndex
 from conbrio.formats.opening import explained
 from conbrio.formats.table_layout import Row, commonest, share_of_numbers
@@ -28,7 +29,7 @@ CLOSED_CELL = re.compile(r'(^|(?<=[,;|\t])) *"([^"]|"")*+" *(?=[,;|\t]|$)')
 TRUTHS = frozenset({"true", "True", "TRUE", "false", "False", "FALSE"})
 MOST_CELL_LINES = 200
 MOST_LETTERS = 1000  # of a line, to see what a separator makes of it
-WIDE = 2000  # columns
+PIECE_CELLS, PIECE_ROWS = 2**18, 2500  # pandas pays for each column of each piece
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,12 +78,18 @@ class Delimited:
         return self._parse(rows, width, columns, dtype=object, na_filter=False)
 
     def _parse(self, rows: Array, width: int, columns: Sequence[int], **options: Any) -> pd.DataFrame:
-        body = self.lines[rows].joined(self.separator.join(map(str, range(width))).encode() + b"\n")
-        # pandas reads in pieces of a million cells, and pays for each column of each.
-        options |= {"sep": r"\s+" if self.separator == " " else self.separator, "low_memory": width < WIDE}
-        # pandas warns of a long column that turns to text part of the way down. The caller names the cell.
-        with explained(self.path), warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            cells = pd.read_csv(io.BytesIO(body), skipinitialspace=True, usecols=columns, index_col=False, **options)
+        """pandas lets other threads run as it parses. The pieces do not depend on their number, so nor do the types."""
+        top, step = self.separator.join(map(str, range(width))).encode() + b"\n", max(PIECE_ROWS, PIECE_CELLS // width)
+        options |= {"sep": r"\s+" if self.separator == " " else self.separator, "usecols": columns, "index_col": False}
+        is_padded = self.separator == " " or self.lines.has_padding(self.separator)  # skipping slows pandas by a sixth
+
+        def parse(start: int) -> pd.DataFrame:
+            piece = io.BytesIO(self.lines[rows[start : start + step]].joined(top))
+            return pd.read_csv(piece, skipinitialspace=is_padded, low_memory=False, **options)
+
+        with explained(self.path):
+            parts = map_in_threads(parse, range(0, len(rows), step), limits.cores())
+        cells = pd.concat(parts, ignore_index=True).infer_objects() if len(parts) > 1 else parts[0]
         if len(cells) != len(rows):
             raise InputError(f"{self.path} has quotation marks that do not pair up. Close or remove them.")
         cells.columns = columns

@@ -7,9 +7,12 @@ from typing import Self
 
 import numpy as np
 
+from conbrio.core import limits
 from conbrio.core.memory import Array
+from conbrio.core.pool import map_in_threads
 
 NEWLINE, QUOTE = b'\n"'
+PIECE_BYTES = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +28,7 @@ class LineIndex:
     @classmethod
     def of(cls, text: str) -> Self:
         content = (text if text.endswith("\n") else text + "\n").encode()
-        ends = np.flatnonzero(np.frombuffer(content, np.uint8) == NEWLINE)
+        ends = _places(content, NEWLINE)
         return cls(content, np.append(0, ends[:-1] + 1), ends, np.arange(1, len(ends) + 1))
 
     def __len__(self) -> int:
@@ -79,6 +82,11 @@ class LineIndex:
     def widths(self, separator: str) -> Array:
         return self._counts(self._ends_of_cells(separator)) + (separator != " ")
 
+    def has_padding(self, separator: str) -> bool:
+        """Whether any cell starts with a space."""
+        firsts = self._codes[self.starts], self._codes[1:][self._ends_of_cells(separator)]
+        return any((codes == ord(" ")).any() for codes in firsts)
+
     def columns_with_leading_zeros(self, separator: str) -> list[int]:
         """Those in which any cell starts as 007 does."""
         codes, cuts = self._codes, self._ends_of_cells(separator)
@@ -101,7 +109,7 @@ class LineIndex:
                 is_gap = self._is_among(codes, edges := b" \t\n")
                 cuts = np.flatnonzero(is_gap[1:] > is_gap[:-1])
             else:
-                cuts = np.flatnonzero(codes == ord(separator))
+                cuts = _places(self.content, ord(separator))
             if len(quotes) and (
                 self.unpaired_quotes().any()
                 or len(quotes) % 2
@@ -123,7 +131,7 @@ class LineIndex:
         return np.frombuffer(self.content, np.uint8)
 
     def _quotes(self) -> Array:
-        return np.flatnonzero(self._codes == QUOTE) if QUOTE in self.content else np.empty(0, np.intp)
+        return _places(self.content, QUOTE) if QUOTE in self.content else np.empty(0, np.intp)
 
     def _counts(self, places: Array) -> Array:
         """How many of the sorted `places` each line has."""
@@ -131,3 +139,12 @@ class LineIndex:
         if each and not rest and ((self.starts <= places[::each]) & (places[each - 1 :: each] < self.ends)).all():
             return np.full(len(self), each)  # as in a clean table, with no search
         return np.asarray(np.searchsorted(places, self.ends) - np.searchsorted(places, self.starts))
+
+
+def _places(content: bytes, code: int) -> Array:
+    codes = np.frombuffer(content, np.uint8)
+
+    def find(start: int) -> Array:
+        return np.flatnonzero(codes[start : start + PIECE_BYTES] == code) + start
+
+    return np.concatenate(map_in_threads(find, range(0, len(codes), PIECE_BYTES), limits.cores()))
