@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress
 from typing import Self, TypedDict
 
 import numpy as np
@@ -75,8 +74,12 @@ class Dataset:
         """Without the rows whose regression target is missing."""
         if self.y is None or self.y.dtype.kind != "f" or self.y.ndim > 1 or (rows := ~np.isnan(self.y)).all():
             return self
-        files = self.files and tuple(compress(self.files, rows))
-        return replace(self, values=self.values[rows], y=self.y[rows], files=files)
+        return self.take(np.flatnonzero(rows))
+
+    def take(self, rows: Array) -> Self:
+        """With only the examples whose numbers are `rows`."""
+        files = self.files and tuple(self.files[row] for row in rows)
+        return replace(self, values=self.values[rows], y=None if self.y is None else self.y[rows], files=files)
 
     def with_notes(self, *notes: str) -> Self:
         return replace(self, notes=self.notes + notes)

@@ -83,11 +83,7 @@ class Data:
 
     def numbers(self) -> Dataset:
         """Every column but the target must hold numbers."""
-        if (rows := self.rows) is None:
-            return self._numbers
-        whole = self._numbers.labelled()
-        files = whole.files and tuple(whole.files[row] for row in rows)
-        return replace(whole, values=whole.values[rows], y=None if whole.y is None else whole.y[rows], files=files)
+        return self._numbers if self.rows is None else self._numbers.labelled().take(self.rows)
 
     def for_visible_units(self, scaling: UnitScaler | str, shape: Any = None) -> TrainingSet:
         """With a given scaler, or with one that is fitted for such units and images of any such `shape`."""

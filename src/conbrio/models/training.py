@@ -131,8 +131,9 @@ def _training_set(net: Any, data: Data, frozen: Model | None, options: TrainingO
 def _with_test(training: TrainingSet, data: Data, options: TrainingOptions) -> TrainingSet:
     test = training.test
     if options.test is not None:
-        further = data.further(options.test, options.test_labels, bool(training.expectation.targets))
-        test = further.examples(training.expectation, for_testing=True)
+        expected = training.expectation
+        further = data.further(options.test, options.test_labels, bool(expected.targets))
+        test = further.examples(expected, for_testing=True)
     if test and test.y is None and training.y is not None:
         raise InputError(f"{test.source} has no labels. Give it the target column, or give {setting('test_labels')}.")
     if test and test.y is not None:

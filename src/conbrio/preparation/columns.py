@@ -122,13 +122,13 @@ class Number:
 
     def _scaling(self, cells: Cells, values: Array, notes: list[str]) -> Writer:
         least, most = self.low - FAR * self.sd, self.high + FAR * self.sd
-        gaps = None
-        if values.max() < self.low <= 1000 * values.min() and 1000 * values.max() <= self.high:
+        low, high, gaps = values.min(), values.max(), None
+        if high < self.low <= 1000 * low and 1000 * high <= self.high:
             notes.append(
                 f"{self.name}: every value is under the training range, and a thousand times it is within. "
                 f"Check the unit or, if a point parts the thousands, give {setting('decimal', 'comma')}."
             )
-        if self.far or not (values.min() >= least and values.max() <= most):
+        if self.far or not (low >= least and high <= most):
             _check_finite(cells, values)
             gaps = np.isnan(values) | self._far_off(values)
             notes += self._remarks(cells, values, gaps, ~gaps & ((values < least) | (values > most)))
